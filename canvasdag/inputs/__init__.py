@@ -1,0 +1,1 @@
+"""What a node reads: variables, helpers, modules, files and the environment."""

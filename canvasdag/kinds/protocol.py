@@ -1,0 +1,76 @@
+"""What the engine and the kinds of node expect of each other."""
+
+from collections.abc import Callable, Collection, Mapping
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from canvasdag.graph import Declaration
+from canvasdag.inputs.recorder import Recorder
+
+
+class RunContext(Protocol):
+    """A running node's way to its inputs and its cell.
+
+    Reading a name records it as an input. Any method may end the run early by raising a
+    BaseException that is not an Exception, which must be let through.
+    """
+
+    recorder: Recorder
+
+    def find_table(self, written: str) -> str | None:
+        """The node or variable that a table name means: exact spelling first, then any case."""
+
+    def value(self, name: str) -> object:
+        """A node's or variable's value, as Python code sees it. Raises UnknownNameError."""
+
+    def borrow(self, name: str) -> object:
+        """Like `value`, but in stored form (a SQL result is a SqlTable) and never copied.
+
+        The caller must not change it.
+        """
+
+    def all_columns(self, name: str) -> list[str]:
+        """For error messages: a parent's columns, with those that `Program.columns` left out."""
+
+    def known_names(self) -> Collection[str]:
+        """The names of all nodes and variables. It records nothing."""
+
+    def previous(self) -> object | None:
+        """For --append-on: the last value, in stored form, from this code and these inputs."""
+
+    def show(self, value: object) -> None:
+        """Display a value in the node's cell, now and whenever the result is reused."""
+
+    def progress(self, text: str) -> None:
+        """Say how far the run is, as in "120,000 rows"."""
+
+    def on_cancel(self, stop: Callable[[], object]) -> AbstractContextManager[None]:
+        """Within the block, a cancel calls `stop` from another thread. It must not block."""
+
+
+class Program:
+    """A compiled body. Compiling raises BodyError or SyntaxError, and reads no data."""
+
+    key: str
+    """The code in normal form: equal for bodies that differ only in comments and layout."""
+    names: Collection[str] = ()
+    """Nodes and variables that it reads by their exact names."""
+    tables: Collection[str] = ()
+    """Names that it may read as tables, through `RunContext.find_table`."""
+    columns: Mapping[str, frozenset[str]] = {}
+    """For an entry of `names` or `tables`: the only columns that can affect the result.
+
+    They match in any case and need not exist. The run is then given just those columns (and
+    the index), in the parent's order, and is reused when only others change.
+    """
+
+    def __init__(self, declaration: Declaration) -> None:
+        self.declaration = declaration
+
+    def run(self, context: RunContext) -> dict[str, object]:
+        """Run on any thread, and return a value for each of the node's names.
+
+        It may be called for several contexts at once. Hooks are off unless it turns them on
+        with `recording`, so it reports files and volatility to `context.recorder` itself.
+        """
+        raise NotImplementedError
