@@ -1,0 +1,155 @@
+"""The live graph: which cards and edges to draw, and where the viewport looks."""
+
+from collections.abc import Callable, Collection, Hashable, Mapping
+
+from ipywidgets import Box
+
+from canvasdag.engine.events import NodeView
+from canvasdag.widget import look, stylesheet
+from canvasdag.widget.elements import Data, Elements, Wanted
+from canvasdag.widget.layout import ASPECT, lay_out
+
+_USUAL_WIDTH = 900
+_MIN_HEIGHT, _MAX_HEIGHT = 150, 560
+_MARGIN = 20
+_READABLE_ZOOM = 0.5
+_MOST_TITLES = 400
+"""A bold title is a second element for each node. Larger graphs do without, to draw sooner."""
+_MOST_HIDDEN = 300
+_FRAME = ()
+
+
+class Drawing:
+    """Follows the graph as it grows, until the user takes hold of it."""
+
+    def __init__(self, on_select: Callable[[list[str]], None]) -> None:
+        self.box = Box()
+        self.box.add_class("canvasdag-drawing")
+        self.layout = lay_out({})
+        self._on_select = on_select
+        self._parents: dict[str, tuple[str, ...]] | None = None
+        self._views: Mapping[str, NodeView] = {}
+        self._wanted: dict[Hashable, Wanted] = {}
+        self._elements: Elements | None = None
+        self._titled = True
+        self._following = True
+        self._zoom = 1.0
+
+    def show(
+        self, views: Mapping[str, NodeView], chosen: Collection[str], lit: Collection[str] | None
+    ) -> float:
+        """Draw the nodes, outline `chosen`, and fade all but `lit`. Returns seconds to wait."""
+        parents = {name: view.parents for name, view in views.items()}
+        if parents != self._parents or self._elements is None:
+            self._parents = parents
+            self._elements = self._arrange(views)
+        else:
+            for name, view in views.items():
+                if view != self._views[name]:
+                    self._want_node(view)
+        self._views = views
+        return self._elements.show(self._wanted, self._emphasis(self._elements, chosen, lit))
+
+    def fit(self, names: Collection[str] = ()) -> None:
+        """Bring these nodes into view, or the whole graph, and then follow it again."""
+        if self._elements is None:
+            return
+        self._follow(not names)
+        widget = self._elements.widget
+        ids = [self._elements.id(key) for key in names or [_FRAME]]
+        # A fit fills the viewport, so a few nodes would be blown up without a cap on the zoom.
+        closest, widget.max_zoom = widget.max_zoom, 1.1
+        selector = ",".join(f"#{each}" for each in ids)
+        self._elements.look_at({"fit": True, "eles": selector, "padding": _MARGIN if names else 0})
+        widget.max_zoom = closest
+
+    def settle(self) -> None:
+        """Fit again, unless the user has taken hold: only the browser knows the real width."""
+        if self._following:
+            self.fit()
+
+    def repeat(self) -> bool:
+        if self._elements is None:
+            return True
+        self._elements.look_at({})
+        return self._elements.repeat()
+
+    def close(self) -> None:
+        if self._elements is not None:
+            self._elements.close()
+
+    def _arrange(self, views: Mapping[str, NodeView]) -> Elements:
+        self.layout = layout = lay_out(self._parents or {})
+        titled_before, self._titled = self._titled, len(views) <= _MOST_TITLES
+        width, height = layout.width + 2 * _MARGIN, layout.height + 2 * _MARGIN
+        self._zoom = min(1, _USUAL_WIDTH / width, _MAX_HEIGHT / height)
+        pixels = max(_MIN_HEIGHT, height * self._zoom, min(len(views) * 14, _USUAL_WIDTH / ASPECT))
+        # An unseen node around the graph gives a fit its margins, and reports a press on it.
+        across, down = _USUAL_WIDTH / self._zoom, pixels / self._zoom
+        frame = {"face": "plain", "width": max(width, min(across, down * 1.4)), "height": down}
+        self._wanted = {_FRAME: Wanted("frame", frame, (layout.width / 2, layout.height / 2))}
+        for view in views.values():
+            self._want_node(view)
+        for link, points in layout.routes.items():
+            self._wanted[link] = Wanted("", stylesheet.curve(points), ends=link)
+
+        old = self._elements
+        if self._following:
+            self.box.layout.height = f"{pixels:.0f}px"
+        if (
+            old is not None
+            and titled_before == self._titled
+            and len(old) - len(self._wanted) <= max(_MOST_HIDDEN, len(self._wanted))
+        ):
+            old.arrange(self._wanted, {})
+            return old
+        # A hidden tab has no size to fit to, so the first viewport is worked out here.
+        pan = {
+            "x": (_USUAL_WIDTH - layout.width * self._zoom) / 2,
+            "y": (pixels - layout.height * self._zoom) / 2,
+        }
+        return self._replace(old, {"zoom": self._zoom, "pan": pan})
+
+    def _replace(self, old: Elements | None, viewport: Data) -> Elements:
+        def select(_: object = None) -> None:
+            self._on_select(new.selected())
+
+        new = self._elements = Elements(self._wanted, viewport, select)
+        new.widget.on("node", "tapstart", lambda _: self._follow(False))
+        self._follow(True)
+        self.box.children = [new.widget]
+        if old is not None:
+            old.close()
+        return new
+
+    def _follow(self, following: bool) -> None:
+        self._following = following
+        if self._elements is not None:
+            # Until it is needed for zooming, the wheel scrolls the notebook past the graph.
+            wheel = not following or self._zoom < _READABLE_ZOOM
+            self._elements.widget.user_zooming_enabled = wheel
+
+    def _want_node(self, view: NodeView) -> None:
+        centre = self.layout.centres[view.name]
+        classes, label = "card", look.caption(view)
+        if self._titled:
+            title = {"face": "plain", "label": look.title(view)}
+            self._wanted[view.name,] = Wanted("title", title, centre)
+        else:
+            classes, label = "card untitled", f"{look.title(view)[:24]}\n{label[:28]}"
+        data = {"face": f"{view.kind} {view.state}", "label": label}
+        self._wanted[view.name] = Wanted(classes, data, centre, name=view.name)
+
+    def _emphasis(
+        self, elements: Elements, chosen: Collection[str], lit: Collection[str] | None
+    ) -> list[stylesheet.Rule]:
+        if lit is None:
+            return []
+        cards = [name for name in self._views if name in lit]
+        titles = [(name,) for name in cards if self._titled]
+        links = [link for link in self.layout.routes if link[0] in lit and link[1] in lit]
+        return stylesheet.emphasis(
+            [elements.id(name) for name in chosen],
+            [elements.id(key) for key in (*cards, *titles)],
+            [elements.id(link) for link in links],
+        )

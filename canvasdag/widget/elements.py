@@ -1,0 +1,214 @@
+"""The elements of one ipycytoscape widget, and how changes to them reach the browser.
+
+Three faults shape this. Removing an element corrupts the drawing, so elements are only hidden.
+The server drops messages past its rate limit, so many changes travel as one stylesheet. A
+stylesheet restyles the whole graph, so a few changes travel as their own messages.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import ipycytoscape
+from ipywidgets import Widget
+from traitlets import Bool, Dict, Int, Unicode
+
+from canvasdag.widget.layout import Point
+from canvasdag.widget.stylesheet import BASE, FACES, PROPERTIES, Rule, rule
+
+Data = dict[str, Any]
+
+_HIDDEN: Data = {"face": "hidden"}
+_MESSAGES_PER_SECOND = 150
+_MESSAGES_AT_ONCE = 60
+_RESTYLE_SECONDS_PER_ELEMENT = 0.0002
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """An element as it should be. Only `data` and `position` may change later."""
+
+    classes: str
+    data: Data
+    position: Point | None = None
+    ends: tuple[Hashable, Hashable] | None = None
+    name: str | None = None
+
+
+class Element(Widget):  # type: ignore[misc]
+    """ipycytoscape's node or edge, with only the traits in use: that is much quicker to make."""
+
+    _model_name = Unicode().tag(sync=True)
+    _model_module = Unicode(ipycytoscape.Node._model_module.default_value).tag(sync=True)
+    _model_module_version = Unicode(ipycytoscape.Node._model_module_version.default_value).tag(
+        sync=True
+    )
+    classes = Unicode().tag(sync=True)
+    data = Dict().tag(sync=True)
+    pannable = Bool(True).tag(sync=True)
+    selected = Bool(False).tag(sync=True, echo_update=False)
+    selectable = Int(0).tag(sync=True)
+    keys = (
+        *("_model_name", "_model_module", "_model_module_version"),
+        *("classes", "data", "pannable", "selected", "selectable"),
+    )
+
+
+@dataclass
+class _Drawn:
+    widget: Element
+    fixed: Data
+    sent: Data
+    """What the element's own data says."""
+    shown: Data
+    """What the browser shows, which a stylesheet may have put over `sent`."""
+    revision: int = 0
+    id: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.id = self.fixed["id"]
+
+
+class Elements:
+    """Keeps an ipycytoscape widget equal to a set of wanted elements."""
+
+    def __init__(
+        self, wanted: dict[Hashable, Wanted], viewport: Data, on_select: Callable[[], None]
+    ) -> None:
+        self._on_select = on_select
+        self._drawn: dict[Hashable, _Drawn] = {}
+        self._emphasis: list[Rule] = []
+        self._unconfirmed: dict[Hashable, None] = {}
+        self._allowance, self._counted_at = float(_MESSAGES_AT_ONCE), time.monotonic()
+        self._positions: Data = {}
+        self.widget = ipycytoscape.CytoscapeWidget(
+            cytoscape_style=BASE,
+            auto_unselectify=False,
+            auto_ungrabify=True,
+            box_selection_enabled=True,
+            min_zoom=0.01,
+            max_zoom=2.5,
+        )
+        self.widget.add_class("canvasdag-graph")
+        self.arrange(wanted, viewport)
+
+    def __len__(self) -> int:
+        return len(self._drawn)
+
+    def id(self, key: Hashable) -> str:
+        return self._drawn[key].id
+
+    def selected(self) -> list[str]:
+        drawn = list(self._drawn.values())
+        return [each.fixed["name"] for each in drawn if each.widget.selected]
+
+    def arrange(self, wanted: dict[Hashable, Wanted], viewport: Data) -> None:
+        """Add the elements that are new, and move all nodes to their places."""
+        new = {key: self._add(key, each) for key, each in wanted.items() if key not in self._drawn}
+        self._positions = {
+            self.id(key): {"x": each.position[0], "y": each.position[1]}
+            for key, each in wanted.items()
+            if each.position
+        }
+        self.look_at(viewport)
+        graph = self.widget.graph
+        with graph.hold_sync():
+            # Extending in place is the one change to these lists that is drawn correctly.
+            graph.nodes.extend([new[key] for key in new if not wanted[key].ends])
+            graph.edges.extend([new[key] for key in new if wanted[key].ends])
+
+    def look_at(self, viewport: Data) -> None:
+        layout = {"name": "preset", "positions": self._positions, "fit": False, **viewport}
+        if layout == self.widget.cytoscape_layout:
+            self.widget.relayout()
+        self.widget.cytoscape_layout = layout
+
+    def show(self, wanted: dict[Hashable, Wanted], emphasis: list[Rule]) -> float:
+        """Send what changed. Returns the seconds that the browser should be given to draw it."""
+        changed = []
+        for key, drawn in self._drawn.items():
+            data = wanted[key].data if key in wanted else _HIDDEN
+            if data != drawn.shown:
+                drawn.shown = data
+                changed.append(key)
+        if emphasis == self._emphasis and self._spend(len(changed)):
+            for key in changed:
+                self._send(self._drawn[key])
+                self._unconfirmed[key] = None
+            return 0
+        self._emphasis = emphasis
+        self.widget.cytoscape_style = [*BASE, *self._override_rules(), *emphasis]
+        return len(self) * _RESTYLE_SECONDS_PER_ELEMENT
+
+    def repeat(self) -> bool:
+        """Send recent changes again, in case other output made the server drop them.
+
+        Returns whether all have been sent. The browser ignores those that it already has.
+        """
+        while self._unconfirmed and self._spend(1):
+            self._drawn[self._unconfirmed.popitem()[0]].widget.send_state("data")
+        if not self._unconfirmed:
+            self.widget.send_state(["cytoscape_style", "cytoscape_layout"])
+            self.widget.graph.send_state(["nodes", "edges"])
+        return not self._unconfirmed
+
+    def close(self) -> None:
+        self.widget.layout.close()
+        self.widget.graph.close()
+        self.widget.close()
+        for drawn in self._drawn.values():
+            # One message for each would pass the rate limit and cost the user real output.
+            drawn.widget.comm._closed = not self._spend(1)
+            drawn.widget.close()
+
+    def _add(self, key: Hashable, wanted: Wanted) -> Element:
+        fixed: Data = {"id": f"e{len(self._drawn)}"}
+        if wanted.ends:
+            fixed["source"], fixed["target"] = map(self.id, wanted.ends)
+        if wanted.name:
+            fixed["name"] = wanted.name
+        widget = Element(
+            _model_name="EdgeModel" if wanted.ends else "NodeModel",
+            classes=wanted.classes,
+            data={**fixed, **wanted.data, "revision": 0},
+            selectable=int(bool(wanted.name)),
+        )
+        if wanted.name:
+            widget.observe(self._selection_changed, "selected")
+        self._drawn[key] = _Drawn(widget, fixed, wanted.data, wanted.data)
+        return widget
+
+    def _selection_changed(self, change: Any) -> None:
+        if not change.new:
+            # ipycytoscape locks a node that loses the selection, until this trait changes.
+            change.owner.selectable += 1
+        self._on_select()
+
+    def _send(self, drawn: _Drawn) -> None:
+        drawn.sent = drawn.shown
+        drawn.revision += 1
+        drawn.widget.data = {**drawn.fixed, **drawn.sent, "revision": drawn.revision}
+
+    def _override_rules(self) -> list[Rule]:
+        """Rules for elements whose data is behind. Each lapses when its element is next sent."""
+        wearers: defaultdict[str, list[str]] = defaultdict(list)
+        rules = []
+        for drawn in self._drawn.values():
+            if drawn.shown == drawn.sent:
+                continue
+            selector = f"#{drawn.id}[revision<={drawn.revision}]"
+            wearers[drawn.shown["face"]].append(selector)
+            if own := {PROPERTIES[k]: v for k, v in drawn.shown.items() if k in PROPERTIES}:
+                rules.append(rule(selector, own))
+        return [*(rule(",".join(each), FACES[face]) for face, each in wearers.items()), *rules]
+
+    def _spend(self, messages: int) -> bool:
+        now = time.monotonic()
+        earned = (now - self._counted_at) * _MESSAGES_PER_SECOND
+        self._allowance, self._counted_at = min(_MESSAGES_AT_ONCE, self._allowance + earned), now
+        if messages > self._allowance:
+            return False
+        self._allowance -= messages
+        return True
