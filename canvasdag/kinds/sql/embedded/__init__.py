@@ -1,0 +1,1 @@
+"""Queries on the embedded DuckDB, over nodes, variables and files."""
