@@ -1,14 +1,16 @@
 """Traces as bytes, and the numbers that the index finds them by."""
 
 import json
-from dataclasses import asdict, dataclass, fields
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from functools import cache
+from types import NoneType
+from typing import Any, get_args, get_origin, get_type_hints
 
 import xxhash
 
 from canvasdag.inputs.base import Input
-from canvasdag.store.trace import Product, Trace
-from canvasdag.values import Fingerprint
+from canvasdag.store.trace import Trace
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,9 @@ def copy_of(trace: Trace) -> Trace:
 
 
 def encode(trace: Trace) -> Row:
-    """Every field but `inputs` and `products` must be what JSON can hold."""
+    """Fields may hold what JSON can, tuples of one type, and dataclasses of these."""
     inputs = [[type(source).__name__, source.key, seen] for source, seen in trace.inputs.items()]
-    plain = {field.name: getattr(trace, field.name) for field in fields(trace)}
-    products = {name: asdict(product) for name, product in trace.products.items()}
-    body = json.dumps(plain | {"inputs": inputs, "products": products}).encode()
+    body = json.dumps(_as_dict(trace) | {"inputs": inputs}, default=_as_dict).encode()
     return Row(
         slot=label(trace.name, trace.key),
         place=label(trace.name, trace.folder),
@@ -73,13 +73,40 @@ def encode(trace: Trace) -> Row:
 
 def decode(body: bytes) -> Trace | None:
     """None if it has a field or a type of input that this program does not know."""
-    plain: dict[str, Any] = json.loads(body)
+    plain = json.loads(body)
     try:
         plain["inputs"] = {Input.restore(kind, key): seen for kind, key, seen in plain["inputs"]}
-        plain["products"] = {
-            name: Product(**product | {"fingerprint": Fingerprint(**product["fingerprint"])})
-            for name, product in plain["products"].items()
-        }
-        return Trace(**plain)
+        trace: Trace = _restorer(Trace)(plain)
     except (KeyError, TypeError):
         return None
+    return trace
+
+
+def _as_dict(record: Any) -> dict[str, Any]:
+    if not is_dataclass(record):
+        raise TypeError(f"JSON cannot hold a `{type(record).__name__}`")
+    return {field.name: getattr(record, field.name) for field in fields(record)}
+
+
+def _unchanged(data: Any) -> Any:
+    return data
+
+
+@cache
+def _restorer(kind: Any) -> Callable[[Any], Any]:
+    """What turns JSON's lists and dicts back into the type that an annotation names."""
+    if isinstance(kind, type) and is_dataclass(kind):
+        parts = {name: _restorer(hint) for name, hint in get_type_hints(kind).items()}
+        return lambda data: kind(**{name: parts[name](part) for name, part in data.items()})
+    origin = get_origin(kind)
+    members = [member for member in get_args(kind) if member not in (NoneType, ...)]
+    inner = _restorer(members[-1]) if members else _unchanged
+    if origin is tuple:
+        return lambda data: tuple(map(inner, data))
+    if inner is _unchanged:
+        return _unchanged
+    if origin is list:
+        return lambda data: list(map(inner, data))
+    if origin is dict:
+        return lambda data: {key: inner(part) for key, part in data.items()}
+    return lambda data: None if data is None else inner(data)

@@ -222,7 +222,7 @@ class Database:
         code = getattr(error, "sqlite_errorcode", None)
         if code == sqlite3.SQLITE_READONLY:
             # One byte of the header makes it read-only whatever the permissions are.
-            paths = filter(os.path.exists, (self._folder.root, *self._files))
+            paths = filter(os.path.exists, (str(self._folder.root), *self._files))
             allowed = all(os.access(path, os.W_OK) for path in paths)
             self._refusals = self._refusals + 1 if allowed else 0
             return self._refusals > 1

@@ -24,7 +24,7 @@ _BLOCK = 4096
 def _checksum(path: Path) -> str:
     hasher: Any = xxhash.xxh3_128
     with open(path, "rb", buffering=0) as file:
-        return hashlib.file_digest(file, hasher).hexdigest()
+        return str(hashlib.file_digest(file, hasher).hexdigest())
 
 
 def _names(folder: Path, pattern: re.Pattern[str]) -> list[str]:
