@@ -31,7 +31,7 @@ def read_body(code: str) -> Json:
         root = yaml.compose(text, Loader=yaml.BaseLoader)
         if not isinstance(root, yaml.MappingNode):
             raise BodyError(f"A chart's body is lines of `key: value`, as in:\n{EXAMPLE}")
-        return _mapping(root, set(), top=True)
+        return _mapping(root, set(), has_channels=True)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         raise BodyError(
@@ -52,7 +52,7 @@ def _quote(line: re.Match[str]) -> str:
     return f"{key}: {json.dumps(text, ensure_ascii=False)}"
 
 
-def _mapping(node: yaml.MappingNode, seen: set[int], top: bool = False) -> Json:
+def _mapping(node: yaml.MappingNode, seen: set[int], has_channels: bool) -> Json:
     found: Json = {}
     for key, value in node.value:
         line = key.start_mark.line + 1
@@ -61,8 +61,8 @@ def _mapping(node: yaml.MappingNode, seen: set[int], top: bool = False) -> Json:
         if key.value in found:
             advice = " For several columns, write `y: [a, b]`." if key.value == "y" else ""
             raise BodyError(f"Line {line} gives `{key.value}` a second time.{advice}")
-        # Deeper down, a channel's name is an ordinary setting, as in `mark: {size: 80}`.
-        is_name = key.value in _NAMES and (top or key.value not in CHANNELS)
+        # Elsewhere, a channel's name is an ordinary setting, as in `mark: {size: 80}`.
+        is_name = key.value in _NAMES and (has_channels or key.value not in CHANNELS)
         found[key.value] = _value(value, key.value, is_name, seen)
     return dict(sorted(found.items()))
 
@@ -72,7 +72,7 @@ def _value(node: yaml.Node, key: str, is_name: bool, seen: set[int]) -> object:
         raise BodyError(f"`{key}` uses a YAML alias (*name): write the value out.")
     seen.add(id(node))
     if isinstance(node, yaml.MappingNode):
-        return _mapping(node, seen)
+        return _mapping(node, seen, has_channels=key == "encoding")
     if isinstance(node, yaml.SequenceNode):
         return [_value(item, key, is_name, seen) for item in node.value]
     text: str = node.value

@@ -1,5 +1,7 @@
 """Ties each channel to a column, and settles its type and title."""
 
+import re
+
 from canvasdag.errors import BodyError
 from canvasdag.kinds.chart.columns import Column
 from canvasdag.kinds.chart.shorthand import expand
@@ -8,6 +10,8 @@ from canvasdag.kinds.chart.times import exact_unit
 from canvasdag.kinds.chart.vocabulary import COUNTS, FACETS, Json, entries, fields, listed
 
 _FEW_VALUES = 12
+_DEFAULT_NAMES = {"key", "value", "density", "prob", "coef", "rSquared"}  # that transforms make
+_READ_IN_EXPRESSION = re.compile(r"\bdatum\.(\w+)")
 _AGGREGATE_TITLES = {
     "valid": "Count of {}",
     "missing": "Missing {}",
@@ -33,7 +37,7 @@ class Channels:
         found = list(entries(view))
         self._made = {str(name) for key, names in found if key == "as" for name in listed(names)}
         if any(key == "transform" for key, _ in found):
-            self._made |= {"key", "value", "density", "prob"} - set(table.names)  # default names
+            self._made |= _DEFAULT_NAMES - set(table.names)
         # These bring in names that only the data can tell.
         self._open = any(key in ("pivot", "data") for key, _ in found)
 
@@ -45,6 +49,17 @@ class Channels:
         name = definition.get("field")
         known = isinstance(name, str) and name in self.table and name not in self._made
         return self.table[definition["field"]] if known else None
+
+    def check_transforms(self, transforms: list[Json]) -> None:
+        """Vega-Lite takes a misspelt column for a missing value, and would draw nothing."""
+        for key, value in entries(transforms):
+            if key in ("filter", "calculate") and isinstance(value, str):
+                names = _READ_IN_EXPRESSION.findall(value)
+            else:
+                names = listed(value) if key in ("field", "groupby", "fold") else []
+            for name in (str(name).replace("\\", "") for name in names):
+                if not self._open and name not in self and name.removesuffix("_end") not in self:
+                    raise self.table.missing(name)
 
     def resolve(self, encoding: Json) -> None:
         """Write out the short forms, and check that each column exists and suits its use."""

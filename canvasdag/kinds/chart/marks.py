@@ -86,6 +86,8 @@ def _is_amount(plot: Plot, channel: str) -> bool:
 
 def _is_horizontal(plot: Plot) -> bool:
     x, y = plot.field("x"), plot.field("y")
+    if several := [axis for axis in "xy" if isinstance(plot.encoding.get(axis), list)]:
+        return several == ["x"]
     if "orient" in plot.mark:
         return bool(plot.mark["orient"] == "horizontal")
     if not x or not y:
@@ -95,10 +97,9 @@ def _is_horizontal(plot: Plot) -> bool:
             plot.mark["type"] == "box"
             or "aggregate" in (x or y or {})
             or operation not in (None, "count")
-            or isinstance(plot.encoding.get("x" if x else "y"), list)
         )
         return bool(x if is_amount else y)
-    if isinstance(plot.encoding["x"], list) or ("aggregate" in x and "aggregate" not in y):
+    if "aggregate" in x and "aggregate" not in y:
         return True
     if plot.options.get("aggregate") in COUNTS or plot.mark["type"] in ("line", "area", "pie"):
         return False

@@ -64,9 +64,10 @@ class Request:
         if self.programmed:
             return None
         named = (
-            value.removeprefix(prefix)
+            spelling.removeprefix(prefix)
             for key, value in entries([self.view.get("encoding"), self.options])
-            if key in ("field", "sort") and isinstance(value, str)
+            if key in ("field", "sort") and isinstance(value, str | int | float)
+            for spelling in (str(value), str(value).replace("\\", ""))
             for prefix in ("", "-")
         )
         return frozenset(name for text in named for name in possible_columns(text))
@@ -92,10 +93,12 @@ def _check_anywhere(key: str, value: object) -> None:
             f"A chart cannot use `{key}`: it never loads files or web addresses. "
             "Read the data in a SQL or Python node, and name that node in `data`."
         )
-    if key in ("width", "height", "step") and isinstance(value, str) and value != "container":
-        raise BodyError(f"`{key}` must be a number, not `{value}`.")
-    if key in ("width", "height") and isinstance(value, int | float) and value > MAX_SIDE:
-        raise BodyError(f"`{key}` can be at most {MAX_SIDE:,} pixels.")
+    if key in ("width", "height"):
+        length = value.get("step") if isinstance(value, dict) else value
+        if isinstance(length, str) and length != "container":
+            raise BodyError(f"`{key}` must be a number of pixels, not `{length}`.")
+        if isinstance(length, int | float) and not 0 <= length <= MAX_SIDE:
+            raise BodyError(f"`{key}` can be at most {MAX_SIDE:,} pixels.")
 
 
 def _normalise(view: Json, is_top: bool) -> None:
@@ -150,8 +153,9 @@ def _definition(channel: str, given: Any) -> Json:
         check_word(given["type"], types, "a type", f"Use one of {', '.join(types)}.")
     if not isinstance(given.get("aggregate", {}), dict):
         check_aggregate(given["aggregate"])
-    if isinstance(unit := given.get("timeUnit"), str):
-        check_word(unit.removeprefix("binned").removeprefix("utc"), words.TIME_UNITS, "a time unit")
+    if not isinstance(unit := given.get("timeUnit", {}), dict):
+        plain = str(unit).removeprefix("binned").removeprefix("utc")
+        check_word(plain, words.TIME_UNITS, "a time unit")
     if not given.keys() & {"field", "value", "datum", "condition"} and (
         given.get("aggregate") != "count"
     ):

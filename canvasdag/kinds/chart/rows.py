@@ -23,7 +23,7 @@ from canvasdag.kinds.chart.vocabulary import COUNTS, Json, entries, fields, list
 
 MAX_ROWS = 20_000
 # Vega reads dots and brackets as paths, and puts names into code and into plain objects.
-_UNSAFE = re.compile(r"[^\w ]|^(?=__|(constructor|toString|valueOf|hasOwnProperty)$)|^$")
+_UNSAFE = re.compile(r"[^\w ]|^(?=__|constructor$)|^$")
 
 
 class Rows:
@@ -48,7 +48,7 @@ class Rows:
 
     def column(self, definition: Json) -> Column | None:
         """None for a field that Vega-Lite makes."""
-        return self.columns.get(definition.get("field", ""))
+        return self.columns.get(definition["field"]) if "field" in definition else None
 
     def add(self, name: str, values: "pd.Series[Any]") -> str:
         self.columns[name] = Column(name, values.reset_index(drop=True))
@@ -154,6 +154,6 @@ def summary_rows(encoding: Json, table: Table) -> Rows:
         operation, source = amount["aggregate"], amount.get("field")
         name = rows.name("count" if operation == "count" else f"{operation} of {source}", "amount")
         if name not in rows.columns:
-            rows.add(name, aggregate(operation, table[source] if source else None, numbers))
+            rows.add(name, aggregate(operation, None if source is None else table[source], numbers))
         amount.update(field=name, aggregate="sum" if operation in (*COUNTS, "sum") else "max")
     return rows

@@ -13,7 +13,7 @@ def possible_columns(text: str) -> set[str]:
     """Every name that `expand` may look for."""
     untyped = typed[1] if (typed := _TYPED.fullmatch(text)) else text
     call = _CALL.fullmatch(untyped)
-    return {text, untyped, call[2].strip() if call else text} - {""}
+    return {text, untyped, call[2].strip() or text if call else text}
 
 
 def expand(text: str, columns: Container[str]) -> Json:

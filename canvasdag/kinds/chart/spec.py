@@ -25,12 +25,16 @@ _SCHEMA = "https://vega.github.io/schema/vega-lite/v5.json"
 # Vega-Lite writes titles into code without escaping them.
 _SAFE_IN_CODE = str.maketrans({'"': "”", "\\": "/", **dict.fromkeys("\n\r\u2028\u2029", " ")})
 
+# Under these, a tooltip would load the value as a picture, make it a heading, or fail.
+_RESERVED_TITLES = ("image", "title", "constructor")
 _GUIDES = {"x": "axis", "y": "axis", "color": "legend", "size": "legend"}
 
 
 def build_spec(request: Request, table: Table) -> Json:
     view = deepcopy(request.view)
     channels = Channels(table, view)
+    for part in views(view):
+        channels.check_transforms(part.get("transform", []))
     encodings = [part["encoding"] for part in views(view) if "encoding" in part]
     for encoding in encodings:
         channels.resolve(encoding)
@@ -46,8 +50,8 @@ def build_spec(request: Request, table: Table) -> Json:
         _protect(part.get("encoding", {}), rows, request.programmed)
     if "layer" in view and any(channel in view.get("encoding", {}) for channel in FACETS):
         _lift_facets(view)
-    if not table.rows and isinstance(view.get("title", ""), str):
-        view["title"] = {"text": view.get("title", ""), "subtitle": f"{table.name} has no rows"}
+    if not table.rows:
+        view.setdefault("title", f"{table.name} has no rows")
     fill(view, {"$schema": _SCHEMA, "config": deepcopy(CONFIG)})
     # Times are clock times. They are given as UTC and drawn as UTC, which no viewer's zone can
     # shift. Expressions and transforms work in local time, so for those they are given as local.
@@ -95,7 +99,9 @@ def _protect(encoding: Json, rows: Rows, programmed: bool) -> None:
     """Keep names from being read as paths or code, and times from following the viewer's zone."""
     for channel, definition in fields(encoding):
         title = definition.get("title")
-        if isinstance(title, str) and (safe := title.translate(_SAFE_IN_CODE)) != title:
+        if title in _RESERVED_TITLES:
+            definition["title"] = f"{title} "
+        elif isinstance(title, str) and (safe := title.translate(_SAFE_IN_CODE)) != title:
             definition["title"] = safe
             if guide := _GUIDES.get(channel):
                 fill(definition, {guide: {"title": title}})

@@ -10,6 +10,7 @@ from canvasdag.kinds.chart.vocabulary import FACETS, Json, fields, fill
 
 MAX_CATEGORIES = 1000
 MAX_PANELS = 60
+MAX_SLICES = 100
 _DENSE = 1000
 _GRID_WIDTH, _PANEL_HEIGHT = 660, 170
 
@@ -23,7 +24,7 @@ def style_plot(view: Json, plot: Plot, rows: Rows) -> None:
         for channel, one in fields(plot.encoding)
         if (column := rows.column(one)) and (is_discrete(one) or channel in FACETS)
     }
-    _check_counts(counts)
+    _check_counts(counts, plot.mark["type"])
     fill(view, _size(view, plot, counts))
     for channel, definition in fields(plot.encoding):
         if channel in ("x", "y"):
@@ -36,13 +37,18 @@ def style_plot(view: Json, plot: Plot, rows: Rows) -> None:
     fill(plot.mark, _mark(view, plot, len(rows), counts))
 
 
-def _check_counts(counts: _Counts) -> None:
+def _check_counts(counts: _Counts, kind: str) -> None:
     for axis in "xy":
         if counts.get(axis, 0) > MAX_CATEGORIES:
             raise BodyError(
                 f"`{axis}` has {counts[axis]:,} categories, and the limit is {MAX_CATEGORIES:,}. "
                 "Keep the largest in a node, or convert the column if it holds dates or numbers."
             )
+    if kind == "arc" and counts.get("color", 0) > MAX_SLICES:
+        raise BodyError(
+            f"This pie would have {counts['color']:,} slices, and the limit is {MAX_SLICES}. "
+            "Use bars, or merge the small ones in a node."
+        )
     panels = counts.get("facet", 1) * counts.get("row", 1) * counts.get("column", 1)
     if panels > MAX_PANELS:
         raise BodyError(f"This would draw {panels:,} panels, and the limit is {MAX_PANELS}.")

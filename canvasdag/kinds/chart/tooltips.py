@@ -28,9 +28,7 @@ def add_tooltips(encoding: Json, rows: Rows) -> None:
 
 def _finish(line: Json, rows: Rows) -> Json:
     column = rows.column(line)
-    title = line.get("title") or line.get("field", "Count")
-    # The browser would show the value under `image` as a picture, loaded from that address.
-    line["title"] = f"{title} " if title in ("image", "title") else title
+    line["title"] = line.get("title") or line.get("field", "Count")
     if column:
         line.setdefault("type", column.type)
     if column and column.is_time and line["type"] == "temporal":
@@ -46,7 +44,7 @@ def _finish(line: Json, rows: Rows) -> Json:
 
 def add_shares(encoding: Json, rows: Rows) -> None:
     """Tell each slice's share of its pie, and refuse slices that have none."""
-    theta = encoding["theta"]
+    theta = encoding.get("theta", {})
     if not (sizes := rows.column(theta)) or not sizes.is_number:
         return
     if sizes.extent[0] < 0:
