@@ -1,0 +1,1 @@
+"""The rebuilder, the scheduler and the Canvas. No IPython and no widgets."""

@@ -62,6 +62,9 @@ class Report:
     spans: dict[str, Span] = field(default_factory=dict)
     elapsed: float = 0.0
 
+    def names(self) -> list[str]:
+        return [*self.executed, *self.reused, *self.failed, *self.blocked]
+
     @property
     def timings(self) -> dict[str, float]:
         """Seconds for each node that ran."""

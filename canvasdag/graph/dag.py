@@ -40,7 +40,7 @@ class Dag:
         old = self.parents[name]
         if new == old:
             return False
-        if path := self.path(name, set(new).difference(old)):
+        if path := self.path([name], set(new).difference(old)):
             raise CycleError([*path, name])
         for parent in old:
             del self.children[parent][name]
@@ -49,21 +49,27 @@ class Dag:
         self.parents[name] = new
         return True
 
-    def path(self, start: str, goals: Collection[str]) -> list[str]:
-        """A shortest way down from `start` to one of `goals`, or [] when there is none."""
-        if start not in goals and not any(self.parents[goal] for goal in goals):
+    def path(
+        self,
+        starts: Collection[str],
+        goals: Collection[str],
+        without: Collection[str] = (),
+        without_edges: Collection[tuple[str, str]] = (),
+    ) -> list[str]:
+        """A shortest way down from one of `starts` to one of `goals`, or [] if there is none."""
+        if not any(goal in starts or self.parents[goal] for goal in goals):
             return []  # keeps declaring a chain from its far end linear
-        came_from = {start: start}
-        queue = deque([start])
+        came_from = {start: start for start in self.by_declaration(starts)}
+        queue = deque(came_from)
         while queue:
             name = queue.popleft()
             if name in goals:
                 path = [name]
-                while path[-1] != start:
+                while came_from[path[-1]] != path[-1]:
                     path.append(came_from[path[-1]])
                 return path[::-1]
             for child in self.children[name]:
-                if child not in came_from:
+                if not (child in came_from or child in without or (name, child) in without_edges):
                     came_from[child] = name
                     queue.append(child)
         return []

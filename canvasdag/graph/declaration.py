@@ -146,4 +146,6 @@ def _seconds(ttl: str | float) -> float:
         return float(ttl)
     if match := re.fullmatch(r"(\d+(?:\.\d+)?)\s*([smhdw])", str(ttl).strip()):
         return float(match[1]) * _SECONDS[match[2]]
-    raise DeclarationError(f"`{ttl}` is not a duration: use a form like 30s, 10m, 2h, 1d or forever.")
+    raise DeclarationError(
+        f"`{ttl}` is not a duration: use a form like 30s, 10m, 2h, 1d or forever."
+    )

@@ -1,6 +1,6 @@
 """Collects what one run reads and does."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -23,8 +23,10 @@ def recording(recorder: "Recorder | None") -> Iterator[None]:
 class Recorder:
     """The inputs of a run in the order first read, and why it may not be reused or repeated."""
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, read_global: Callable[[str], None]) -> None:
         self.world = world
+        self.read_global = read_global
+        """For a name that a helper is about to look up in the notebook's own globals."""
         self.inputs: dict[Input, str] = {}
         self.volatile: list[str] = []
         self.effects: list[str] = []

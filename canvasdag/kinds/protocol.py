@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Protocol
 
 from canvasdag.graph import Declaration
+from canvasdag.inputs.reach import NOTHING, Reach
 from canvasdag.inputs.recorder import Recorder
 
 
@@ -35,6 +36,18 @@ class RunContext(Protocol):
     def known_names(self) -> Collection[str]:
         """The names of all nodes and variables. It records nothing."""
 
+    def defined(self, names: Mapping[str, object]) -> Collection[str]:
+        """Which of these keys are nodes or variables. It records nothing."""
+
+    def list_names(self) -> Collection[str]:
+        """All names that the node may read, for code that goes through its globals."""
+
+    def named_in_strings(self) -> Collection[str]:
+        """The nodes and variables that words in the body's strings turned out to name."""
+
+    def remember(self, token: str, compute: Callable[[], object]) -> object:
+        """The stored value for a token, which must cover all that `compute` depends on."""
+
     def previous(self) -> object | None:
         """For --append-on: the last value, in stored form, from this code and these inputs."""
 
@@ -64,8 +77,21 @@ class Program:
     the index), in the parent's order, and is reused when only others change.
     """
 
+    changes: Collection[str] = ()
+    """Entries of `names` that it seems to change in place."""
+    writes_through: bool = False
+    """Whether it seems to write to buffers behind copy-on-write, and so needs real copies."""
+
     def __init__(self, declaration: Declaration) -> None:
         self.declaration = declaration
+
+    def reach(self, namespace: Mapping[str, object]) -> Reach:
+        """What running it can lead to, besides `names` and `tables`."""
+        return NOTHING
+
+    def private_names(self) -> Collection[str]:
+        """For error messages: variables that it assigns and does not export."""
+        return ()
 
     def run(self, context: RunContext) -> dict[str, object]:
         """Run on any thread, and return a value for each of the node's names.

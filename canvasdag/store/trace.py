@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from canvasdag.inputs.base import Input
+from canvasdag.inputs.reach import NOTHING, Reach
 from canvasdag.values import Fingerprint
 
 Output = dict[str, Any]
@@ -19,6 +20,8 @@ class Product:
     summary: str
     """Its shape in words, such as "3 rows × 2 columns"."""
     rows: int | None = None
+    reach: Reach = NOTHING
+    """What using the value can lead to, such as the globals that its methods read."""
 
 
 @dataclass

@@ -1,0 +1,257 @@
+"""One attempt to compute a node, from its inputs to a trace. It changes no state."""
+
+import os
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from canvasdag.engine.events import OutputChanged
+from canvasdag.engine.failure import Failure
+from canvasdag.engine.node import Node, Result
+from canvasdag.engine.outputs import OutputLog, current_log
+from canvasdag.engine.reading import Reading, current_reading
+from canvasdag.engine.rebuilder import Execute
+from canvasdag.engine.scene import Survey
+from canvasdag.engine.signals import Cancelled, NeedsNode
+from canvasdag.engine.workshop import Workshop
+from canvasdag.errors import BodyError
+from canvasdag.inputs.tracking import NeedsCallingThread, allow_calling_thread_work
+from canvasdag.inputs.variables import Variable, look_at
+from canvasdag.store import Claim, Output, Product, Trace
+from canvasdag.values import Fingerprint, describe, digest, is_one_shot, isolate
+
+_WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+@dataclass(frozen=True)
+class Done:
+    result: Result
+    values: dict[str, object]
+
+
+@dataclass(frozen=True)
+class Failed:
+    failure: Failure
+    mutated: Collection[str] = ()
+
+
+@dataclass(frozen=True)
+class Again:
+    """Nothing came of the run; the node is to be considered anew."""
+
+    need: NeedsNode | None = None
+    exclusive: bool = False
+    altered: bool = False
+    """A parent's buffers were written to."""
+    raced: bool = False
+    """An input changed during the run."""
+
+
+Outcome = Done | Failed | Again
+
+
+class Run:
+    """Make it while holding the board's lock, and execute it without."""
+
+    def __init__(self, shop: Workshop, node: Node, survey: Survey, verdict: Execute) -> None:
+        self.node, self.reason = node, verdict.reason
+        self.reading = Reading(shop, node, survey)
+        self.log = OutputLog(self._output_changed, echo=shop.host.echoes_prints)
+        self.exclusive = _is_exclusive(shop, node, survey)
+        self.on_calling_thread = False
+        self.attended = True
+        """Whether a caller has waited throughout, so that no plain cell can have run."""
+        self.started = 0.0
+        self.in_body = False
+        self._shop, self._newest = shop, verdict.newest
+        self._declaration, self._program, self._key = node.declaration, node.program, node.key
+        self._announce = OutputChanged(node.name)
+        volatile = node.declaration.no_cache or (node.last and node.last.volatile)
+        self._shareable = not node.forced and not (volatile and node.declaration.ttl is None)
+
+    def execute(self) -> Outcome:
+        store, claim = self._shop.store, None
+        try:
+            self.reading.begin()
+            if self._shareable:
+                claim = self._claim()
+                stored = store.traces(self.node.name, self._key)
+                if stored and stored[0].finished_at != self._newest:
+                    return Again()  # another kernel has just computed something
+            outcome = self._attempt()
+            if isinstance(outcome, Done) and self._should_store(outcome.result):
+                trace = outcome.result.trace
+                store.save(replace(trace, outputs=_storable(trace.outputs)), outcome.values, claim)
+                claim = None
+            return outcome
+        except NeedsNode as need:
+            return Again(need=need)
+        except NeedsCallingThread:
+            return Again(exclusive=True)
+        except Cancelled:
+            return Again()
+        except Exception as error:
+            return Failed(Failure.of(error))
+        finally:
+            if claim is not None:
+                claim.release()
+            self.log.closed = True
+            self.reading.end()
+
+    def evaluate(self) -> dict[str, object]:
+        """Run the body with its outputs captured."""
+        log_token, reading_token = current_log.set(self.log), current_reading.set(self.reading)
+        try:
+            with (
+                allow_calling_thread_work(self.on_calling_thread),
+                self._shop.host.around_body(exclusive=self.on_calling_thread),
+            ):
+                self.in_body = True
+                if self.reading.cancelled:
+                    raise Cancelled
+                return self._program.run(self.reading)
+        finally:
+            self.in_body = False
+            current_log.reset(log_token)
+            current_reading.reset(reading_token)
+
+    def _claim(self) -> Claim:
+        token = digest([self._key, sorted(self.reading.recorder.inputs.values())])
+        return self._shop.store.claim(token, lambda: self.reading.cancelled)
+
+    def _attempt(self) -> Outcome:
+        started = time.perf_counter()
+        values: dict[str, object] | Failure
+        try:
+            values = self.evaluate()
+        except (NeedsNode, NeedsCallingThread, Cancelled):
+            raise
+        except BaseException as error:
+            if isinstance(error, KeyboardInterrupt) and self.on_calling_thread:
+                raise
+            values = Failure.of(self._explained(error))
+        duration = time.perf_counter() - started
+        if self.reading.cancelled:
+            raise Cancelled
+        if not self.reading.parents_intact():
+            return Again(altered=True)
+        mutated = self._settle_inputs()
+        if mutated is None:
+            return Again(raced=True)
+        if isinstance(values, Failure):
+            return Failed(values, mutated)
+        return self._file(values, mutated, duration)
+
+    def _settle_inputs(self) -> list[str] | None:
+        """Check the inputs again. Returns the variables that the run changed, or None when
+        something else changed an input and the run is worth repeating.
+        """
+        recorder, scene = self.reading.recorder, self._shop.scene
+        self._shop.variables.forget(self.reading.plain)
+        expected = {*self._program.changes, *(self.node.last.mutated if self.node.last else ())}
+        mutated = []
+        for source in recorder.finish():
+            name = source.name if isinstance(source, Variable) else None
+            is_widget = name is not None and self._shop.variables.look(name).widgets
+            own_doing = name is not None and not is_widget and (self.attended or name in expected)
+            if not own_doing and (is_widget or not self.node.retried):
+                return None
+            if name is None:
+                # It changes all the time, so watching it would refresh the node for ever.
+                recorder.mark_volatile(f"reads {source.describe(scene)}, which keeps changing")
+                del recorder.inputs[source]
+            else:
+                recorder.mark_volatile(f"changes `{name}`, which a plain cell made")
+                recorder.inputs[source] = source.observe(scene)
+                mutated.append(name)
+        return mutated
+
+    def _file(self, values: dict[str, object], mutated: list[str], duration: float) -> Done:
+        recorder, namespace = self.reading.recorder, self._shop.host.namespace
+        products, obstacles = {}, {}
+        one_shot = frozenset(name for name, value in values.items() if is_one_shot(value))
+        for name, value in values.items():
+            if name in one_shot:
+                # Reading it would use it up, so it is known by how it was made.
+                recipe = [name, self._key, list(recorder.inputs.values())]
+                made = digest([*recipe, time.time() if recorder.volatile else 0])
+                products[name] = Product(Fingerprint(made), *describe(value))
+                continue
+            if any(self.reading.plain.values()):
+                values[name] = value = isolate(value, namespace)  # it may be part of a variable
+            look = look_at(value, namespace, self.reading.known_values())
+            print_ = look.fingerprint
+            if look.obstacle or look.connections:
+                obstacles[name] = look.obstacle or "a database connection"
+                print_ = Fingerprint(os.urandom(16).hex())
+            products[name] = Product(print_, *describe(value), reach=look.reach)
+        trace = Trace(
+            name=self._declaration.name,
+            key=self._key,
+            inputs=recorder.inputs,
+            products=products,
+            outputs=self.log.outputs(),
+            volatile=recorder.volatile,
+            effects=recorder.effects,
+            written=recorder.written,
+            mutated=mutated,
+            folder=os.getcwd(),
+            duration=duration,
+            finished_at=time.time(),
+        )
+        return Done(Result(trace, obstacles, one_shot), values)
+
+    def _should_store(self, result: Result) -> bool:
+        return result.storable and not self._declaration.no_cache and not self.reading.cancelled
+
+    def _explained(self, error: BaseException) -> BaseException:
+        name = error.name if isinstance(error, NameError) else None
+        if name:
+            with self._shop.board.lock:
+                if name in self._declaration.names:
+                    advice = " A node cannot read its own value."
+                else:
+                    advice = self._shop.board.explain_missing(name)
+            if advice:
+                error.args = (f"{error}.{advice}",)
+        return error
+
+    def _output_changed(self) -> None:
+        if not self.reading.cancelled:
+            self._shop.board.emit(self._announce)
+
+
+def remake(shop: Workshop, node: Node) -> dict[str, object]:
+    """Run a current node's body again, unseen, for one more reader of a one-shot value."""
+    if node.effects:
+        raise BodyError(
+            f"`{node.name}` can be read only once, and making it again would repeat an effect:"
+            f" it {node.effects[0]}. Let it give a list instead."
+        )
+    with shop.board.lock:
+        run = Run(shop, node, shop.scene.survey(node), Execute("read again"))
+    run.log, run.on_calling_thread = OutputLog(lambda: None), True
+    try:
+        run.reading.begin()
+        return run.evaluate()
+    finally:
+        run.reading.end()
+
+
+def _is_exclusive(shop: Workshop, node: Node, survey: Survey) -> bool:
+    owners = shop.board.owners
+    return bool(
+        node.exclusive
+        or survey.reach.exclusive
+        or (node.last and node.last.mutated)
+        or any(name in owners for name in survey.indirect)
+        or any(n not in owners and shop.variables.look(n).mutable for n in node.program.changes)
+    )
+
+
+def _storable(outputs: list[Output]) -> list[Output]:
+    """A widget dies with its kernel, so only its text is worth replaying."""
+    return [
+        output | {"data": {mime: v for mime, v in output["data"].items() if mime != _WIDGET}}
+        for output in outputs
+    ]

@@ -1,0 +1,425 @@
+"""Decides when each node is considered, and owns every change of state.
+
+Every method is called with the board's lock held. Between calls, the ancestors of a node that is
+not pending are all in `success`.
+"""
+
+import time
+from collections import deque
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+
+from canvasdag.engine.events import RefreshEnded, RefreshStarted, Report, State
+from canvasdag.engine.executor import Executor
+from canvasdag.engine.failure import Failure
+from canvasdag.engine.node import Node, Result
+from canvasdag.engine.rebuilder import Hold, Reuse, is_due, join_words
+from canvasdag.engine.refresh import Refresh
+from canvasdag.engine.run import Again, Done, Failed, Outcome, Run
+from canvasdag.engine.signals import NeedsNode, ValueLost
+from canvasdag.engine.workshop import Workshop
+from canvasdag.errors import BodyError, CycleError
+from canvasdag.inputs.base import Input
+from canvasdag.inputs.variables import Variable
+
+_RUNS_PER_REFRESH = 3
+"""Nodes that keep outdating each other stop after this many runs."""
+_ATTEMPTS = 200
+
+
+@dataclass(eq=False)
+class _Task:
+    """A node that some refresh is waiting for."""
+
+    refreshes: set[Refresh] = field(default_factory=set)
+    waiting: set[Node] = field(default_factory=set)
+    run: Run | None = None
+    priority: float = 0.0
+    attempts: int = 0
+    made: Result | None = None
+    why: str = ""
+
+
+class Scheduler:
+    def __init__(self, shop: Workshop, max_workers: int) -> None:
+        self.executor = Executor(shop, max_workers, self._started, self._ended)
+        self.changed: dict[Node, None] = {}
+        """Nodes outdated by a change that no refresh has acted on yet."""
+        self.postponed: set[str] = set()
+        """Nodes that must not run for now, because their cell is about to bring new code."""
+        self.last_report: Report | None = None
+        self._shop, self._board = shop, shop.board
+        self._tasks: dict[Node, _Task] = {}
+        self._due: deque[Node] = deque()
+        self._refreshes: dict[Refresh, ExitStack] = {}
+        self._writers: dict[str, Node] = {}
+
+    def is_active(self, node: Node) -> bool:
+        return node in self._tasks
+
+    def request(self, targets: Collection[Node]) -> Refresh:
+        """Bring these nodes, and what they need, up to date. Call `advance` to set it going."""
+        board = self._board
+        refresh = Refresh(board.lock, self.executor, self.cancel)
+        self._refreshes[refresh] = stack = ExitStack()
+        names = {node.name for node in targets}
+        wanted = self._enlist(names, {refresh})
+        for node in targets:
+            if node.state is State.SUCCESS:
+                refresh.note(node, "reused")
+        if wanted:
+            stack.enter_context(self._shop.store.busy())
+            stack.callback(board.emit, RefreshEnded(refresh.report))
+            self.last_report = refresh.report
+            board.emit(RefreshStarted(tuple(wanted), refresh.report))
+        return refresh
+
+    def ask(self, node: Node, *, force: bool) -> None:
+        """The node's cell ran, or a refresh covers it."""
+        if node.state is State.STREAMING:
+            return
+        trace = node.result.trace if node.result else None
+        if node.state is State.SUCCESS and trace and not (force or is_due(node, trace)):
+            return
+        node.asked, node.forced = True, node.forced or force
+        why = {State.SUCCESS: "forced" if force else "it is volatile", State.ERROR: "it failed"}
+        self.outdate({node: why.get(node.state, node.reason)})
+
+    def outdate(self, roots: Mapping[Node, str]) -> list[Node]:
+        """Make these nodes and their descendants pending, and return those that were not."""
+        board, touched = self._board, []
+        queue = deque((node, reason, True) for node, reason in roots.items())
+        while queue:
+            node, reason, is_root = queue.popleft()
+            task = self._tasks.get(node)
+            was_settled = node.state is not State.PENDING or (task and task.run)
+            node.examined, node.blocker = False, ""
+            if not (was_settled or is_root):
+                continue
+            if task and task.run:
+                self._abandon(node, task)
+                self._due.append(node)
+            for name in node.declaration.names:
+                self._shop.supply.unbind(name)
+            board.set_state(node, State.PENDING, reason)
+            touched.append(node)
+            if children := board.dag.children[node.name]:
+                waits = f"waits for `{node.name}`"
+                queue.extend((board.nodes[child], waits, False) for child in children)
+        return touched
+
+    def inputs_changed(self, changes: Mapping[Node, Collection[Input]]) -> list[Node]:
+        reasons = {}
+        for node, sources in changes.items():
+            causes = [source.describe(self._shop.scene) for source in sources]
+            reasons[node] = f"{join_words(causes[:3])} changed"
+            self.changed[node] = None
+        touched = self.outdate(reasons)
+        for node in changes:
+            self._board.unlearn(node)
+        return touched
+
+    def lose(self, nodes: Iterable[Node]) -> list[Node]:
+        """These nodes' values are gone from memory and from disk."""
+        reasons = dict.fromkeys(nodes, "its stored value is gone")
+        touched = self.outdate(reasons)
+        for node in reasons:
+            self._hold_result(node, None)
+        return touched
+
+    def restore_altered(self) -> list[Node]:
+        """Some reader wrote to shared buffers: put right every value that suffered."""
+        lost = self._shop.memory.drop_altered()
+        return self.lose(
+            node
+            for node in self._board.nodes.values()
+            if node.result
+            and any(p.fingerprint.digest in lost for p in node.result.trace.products.values())
+        )
+
+    def retire(self, node: Node) -> None:
+        """Forget a node that has left the board."""
+        if task := self._tasks.pop(node, None):
+            self._abandon(node, task)
+            for refresh in task.refreshes:
+                refresh.outstanding.discard(node)
+        for other, task in self._tasks.items():
+            if node in task.waiting:
+                self._stop_waiting(other, node)
+        self._hold_result(node, None)
+        self._shop.watch.follow(node, {})
+        self.changed.pop(node, None)
+        self._writers = {path: n for path, n in self._writers.items() if n is not node}
+
+    def cancel(self, refresh: Refresh | None) -> None:
+        """Cancel one refresh, or with None, all."""
+        stopped = set(self._refreshes) if refresh is None else {refresh}
+        for node, task in list(self._tasks.items()):
+            for each in task.refreshes & stopped:
+                each.cancelled = True
+                each.note(node, "blocked")
+                each.outstanding.discard(node)
+            task.refreshes -= stopped
+            if not task.refreshes:
+                self._abandon(node, task)
+                del self._tasks[node]
+                node.asked = node.forced = node.examined = False
+                self._board.set_state(node, State.PENDING, "cancelled")
+        for node, task in self._tasks.items():
+            for parent in [p for p in task.waiting if p not in self._tasks]:
+                self._stop_waiting(node, parent)
+        self.advance()
+
+    def advance(self, *, dispatch: bool = True) -> None:
+        """Consider every node whose turn has come."""
+        while self._due:
+            node = self._due.popleft()
+            task = self._tasks.get(node)
+            if task is not None and task.run is None:
+                self._consider(node, task)
+        for refresh in [each for each in self._refreshes if not each.outstanding]:
+            refresh.finish()
+            self._refreshes.pop(refresh).close()
+        if dispatch:
+            self.executor.dispatch()
+
+    def _enlist(self, names: set[str], refreshes: set[Refresh]) -> list[str]:
+        """Give a task to each pending or running node among these and their ancestors."""
+        board, unsettled = self._board, self._board.unsettled
+        names = {name for name in names if name in unsettled}
+        order = board.dag.order(names | board.dag.ancestors(names, unsettled.__contains__))
+        wanted = [name for name in order if board.nodes[name].state is not State.ERROR]
+        for name in wanted:
+            node = board.nodes[name]
+            self.changed.pop(node, None)
+            if node not in self._tasks:
+                self._tasks[node] = _Task()
+                self._due.append(node)
+            self._tasks[node].refreshes |= refreshes
+            for refresh in refreshes:
+                refresh.outstanding.add(node)
+        # When workers are scarce, the longest remaining path goes first.
+        for name in reversed(wanted):
+            node = board.nodes[name]
+            below = (self._tasks.get(board.nodes[child]) for child in board.dag.children[name])
+            longest = max((task.priority for task in below if task), default=0.0)
+            self._tasks[node].priority = longest + (node.last.duration if node.last else 0.1)
+        return wanted
+
+    def _consider(self, node: Node, task: _Task) -> None:
+        shop, board = self._shop, self._board
+        behind = [board.nodes[p] for p in board.dag.parents[node.name] if p in board.unsettled]
+        if fresh := {p.name for p in behind if p.state is State.PENDING and not p.examined}:
+            self._enlist({n for n in fresh if board.nodes[n] not in self._tasks}, task.refreshes)
+        task.waiting = {parent for parent in behind if parent in self._tasks}
+        if task.waiting:
+            return
+        if behind:
+            failed = (p.name if p.state is State.ERROR else p.blocker for p in behind)
+            blocker = next(filter(None, failed), "")
+            reason = f"blocked by {blocker}" if blocker else f"waits for `{behind[0].name}`"
+            self._hold(node, reason, blocker)
+        elif node.name in self.postponed:
+            self._hold(node, "its cell is about to run")
+        elif hold := shop.rebuilder.missing(node, asked=node.asked):
+            absent = [Variable(name) for name in node.orphaned if name not in board.owners]
+            shop.watch.follow(node, {source: source.observe(shop.scene) for source in absent})
+            self._hold(node, hold.reason)
+        else:
+            try:
+                self._decide(node, task)
+            except NeedsNode as need:
+                self._wait_for(node, need)
+            except Exception as error:
+                self._fail(node, Failure.of(error))
+
+    def _decide(self, node: Node, task: _Task) -> None:
+        shop, board = self._shop, self._board
+        if node.program.tables:
+            board.link(node)  # a plain variable may have become one of its tables
+        survey = shop.scene.survey(node)
+        verdict = shop.rebuilder.decide(node, asked=node.asked, forced=node.forced)
+        if isinstance(verdict, Hold):
+            self._hold(node, verdict.reason)
+        elif isinstance(verdict, Reuse):
+            if self._link_to_inputs(node, verdict.result.trace.inputs):
+                shop.store.touch(verdict.result.trace)
+                # It may have run just now, and only had to wait for a new parent once more.
+                ran = task.made is verdict.result
+                self._succeed(node, verdict.result, task.why if ran else verdict.reason, not ran)
+        else:
+            self._link_to_inputs(node, [Variable(name) for name in survey.names])
+            task.run = Run(shop, node, survey, verdict)
+            self.executor.submit(task.run, task.priority)
+
+    def _link_to_inputs(self, node: Node, inputs: Collection[Input]) -> bool:
+        """Add edges from the nodes behind these inputs. If that finds a new writer of one of its
+        files, the node is considered again after the writer, and the answer is False.
+        """
+        board = self._board
+        known, writers = set(board.dag.parents[node.name]), len(node.writers)
+        names = {source.name for source in inputs if isinstance(source, Variable)}
+        board.learn(node, (n for n in names if n in board.owners and board[n].name not in known))
+        for path, writer in self._writers.items():
+            if writer is not node and any(source.covers(path) for source in inputs):
+                with suppress(CycleError):
+                    board.learn(node, [writer.name], from_file=True)
+        if len(node.writers) == writers:
+            return True
+        self.outdate({node: "waits for a node that writes a file it reads"})
+        self._due.append(node)
+        return False
+
+    def _wait_for(self, node: Node, need: NeedsNode) -> None:
+        owner = self._board.owners.get(need.name)
+        try:
+            self._board.learn(node, [need.name] if owner else [])
+        except CycleError as error:
+            self._fail(node, Failure.of(error))
+            return
+        if owner and isinstance(need, ValueLost):
+            self._requeue(self.lose([owner]))
+        self._due.append(node)
+
+    def _started(self, run: Run) -> None:
+        run.started = time.perf_counter()
+        run.node.log = run.log
+        self._board.set_state(run.node, State.STREAMING, run.reason)
+
+    def _ended(self, run: Run, outcome: Outcome) -> None:
+        node, task = run.node, self._tasks[run.node]
+        task.run = None
+        for refresh in task.refreshes:
+            refresh.note_run(run)
+        self._note_effects(node, run)
+        match outcome:
+            case Done(result, values):
+                for name, value in values.items():
+                    self._shop.memory.put(result.trace.products[name].fingerprint, value)
+                self._shop.supply.offer_first(result.one_shot)
+                self._hold_result(node, result)
+                task.made, task.why = result, run.reason
+                if self._link_to_inputs(node, result.trace.inputs):
+                    self._succeed(node, result, run.reason, reused=False)
+            case Failed(failure, mutated):
+                inputs = run.reading.recorder.inputs
+                if self._link_to_inputs(node, inputs):
+                    self._fail(node, failure)
+                    self._watch(node, inputs, mutated)
+            case Again():
+                self._try_again(node, task, outcome)
+        self.advance(dispatch=False)
+
+    def _try_again(self, node: Node, task: _Task, again: Again) -> None:
+        node.exclusive |= again.exclusive
+        node.needs_copies |= again.altered
+        node.retried |= again.raced
+        task.attempts += 1
+        if task.attempts > _ATTEMPTS:
+            self._fail(node, Failure.of(BodyError("Its inputs changed during every attempt.")))
+            return
+        self._board.set_state(node, State.PENDING, "starts again")
+        if again.altered:
+            self._requeue(self.restore_altered())
+        if again.need is None:
+            self._due.append(node)
+        else:
+            self._wait_for(node, again.need)
+
+    def _note_effects(self, node: Node, run: Run) -> None:
+        if effects := run.reading.recorder.effects:
+            node.effects, node.asked, node.forced = tuple(effects), False, False
+
+    def _abandon(self, node: Node, task: _Task) -> None:
+        if task.run is not None:
+            self.executor.abandon(task.run)
+            if effects := task.run.reading.recorder.effects:
+                node.effects = tuple(effects)
+            task.run = None
+
+    def _hold_result(self, node: Node, result: Result | None) -> None:
+        memory = self._shop.memory
+        for held, count in ((result, memory.retain), (node.result, memory.release)):
+            for product in held.trace.products.values() if held else ():
+                count(product.fingerprint.digest)
+        node.result = result
+
+    def _succeed(self, node: Node, result: Result, reason: str, reused: bool) -> None:
+        trace = result.trace
+        self._hold_result(node, result)
+        node.last, node.effects, node.reused = trace, tuple(trace.effects), reused
+        node.failure = node.log = None
+        node.asked = node.forced = node.retried = False
+        node.orphaned.clear()
+        self._board.set_state(node, State.SUCCESS, reason)
+        self._finish(node, "reused" if reused else "executed")
+        self._adopt_readers(node, trace.written)
+        self._watch(node, trace.inputs, trace.mutated)
+        if trace.written and not reused:
+            self._requeue(self.inputs_changed(self._shop.watch.sweep_outside()))
+
+    def _fail(self, node: Node, failure: Failure) -> None:
+        node.failure, node.asked, node.retried = failure, False, False
+        self._hold_result(node, None)
+        self._board.set_state(node, State.ERROR, failure.line)
+        self._finish(node, "failed")
+
+    def _hold(self, node: Node, reason: str, blocker: str = "") -> None:
+        node.examined, node.blocker = True, blocker
+        if node.last is not None and node.name not in self.postponed:
+            node.asked = node.forced = False  # or an effect would come long after the request
+        self._board.set_state(node, State.PENDING, reason)
+        self._finish(node, "blocked")
+
+    def _finish(self, node: Node, outcome: str) -> None:
+        for refresh in self._tasks.pop(node).refreshes:
+            refresh.note(node, outcome)
+            refresh.outstanding.discard(node)
+        for child in self._board.dag.children[node.name]:
+            self._stop_waiting(self._board.nodes[child], node)
+
+    def _stop_waiting(self, node: Node, parent: Node) -> None:
+        task = self._tasks.get(node)
+        if task is not None and parent in task.waiting:
+            task.waiting.remove(parent)
+            if not task.waiting:
+                self._due.append(node)
+
+    def _adopt_readers(self, writer: Node, paths: Collection[str]) -> None:
+        """A node that reads a file which this node writes is its child."""
+        for path in paths:
+            self._writers[path] = writer
+            for source in self._shop.watch.covering(path):
+                for reader in [n for n in self._shop.watch.readers(source) if n is not writer]:
+                    with suppress(CycleError):
+                        self._board.learn(reader, [writer.name], from_file=True)
+
+    def _watch(self, node: Node, inputs: Mapping[Input, str], mutated: Collection[str]) -> None:
+        """Watch a node's inputs, and outdate the nodes that saw them in another state."""
+        changes = self._shop.watch.follow(node, inputs)
+        for other, sources in list(changes.items()):
+            # Nodes that change one object are all volatile, and do not set each other off.
+            trace = other.result.trace if other.result else None
+            shared = {Variable(name) for name in mutated if not trace or name in trace.mutated}
+            if shared.issuperset(sources) and (trace or other.state is State.ERROR):
+                if trace:
+                    trace.inputs.update((source, inputs[source]) for source in sources)
+                del changes[other]
+        if changes:
+            if mutated and self._board.dag.ancestors([node.name]) & {n.name for n in changes}:
+                node.effects = (f"changes `{next(iter(mutated))}`, which a node above it reads",)
+            self._requeue(self.inputs_changed(changes))
+
+    def _requeue(self, nodes: Collection[Node]) -> None:
+        """Work under way has outdated these nodes: the refreshes that had them take them again."""
+        for refresh in self._refreshes:
+            again = {
+                node.name
+                for node in nodes
+                if node in refresh.outcomes and refresh.runs[node] < _RUNS_PER_REFRESH
+            }
+            self._enlist(again, {refresh})
+        for node in nodes:
+            if any(refresh.runs[node] >= _RUNS_PER_REFRESH for refresh in self._refreshes):
+                self.changed.pop(node, None)

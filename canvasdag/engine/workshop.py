@@ -1,0 +1,35 @@
+"""The parts that a canvas is made of, wired together."""
+
+from collections.abc import Callable
+from functools import partial
+
+from canvasdag.engine.board import Board
+from canvasdag.engine.memory import Memory
+from canvasdag.engine.node import Node
+from canvasdag.engine.rebuilder import Rebuilder
+from canvasdag.engine.scene import Scene
+from canvasdag.engine.supply import Supply
+from canvasdag.engine.watch import Watch
+from canvasdag.inputs.variables import Variables
+from canvasdag.store import Store
+
+
+class Workshop:
+    def __init__(
+        self,
+        board: Board,
+        store: Store,
+        memory_limit: int,
+        remake: Callable[["Workshop", Node], dict[str, object]],
+    ) -> None:
+        self.board, self.host = board, board.host
+        self.variables = Variables(board.host.namespace)
+        self.scene = Scene(board, self.variables)
+        self.memory: Memory = Memory(store, memory_limit, lambda d: self.supply.unbind_digest(d))
+        self.supply = Supply(self.scene, self.memory, partial(remake, self))
+        self.rebuilder = Rebuilder(self.scene, self.memory)
+        self.watch = Watch(self.scene)
+
+    @property
+    def store(self) -> Store:
+        return self.memory.store

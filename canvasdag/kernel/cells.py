@@ -1,0 +1,190 @@
+"""Keeps each node's cell showing its current outputs and status.
+
+A front end can replace a display by its id, but cannot add one to a cell that has finished. So
+every output of a node, prints included, is a display with an id, and when a later run has more
+outputs than its cell has displays, the rest share the last one, with the status line.
+"""
+
+import contextvars
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from html import escape
+from itertools import count
+from typing import Any
+
+from canvasdag.engine.engine import Engine
+from canvasdag.engine.events import Event, GraphChanged, NodeChanged, OutputChanged, State
+from canvasdag.engine.explain import volatility
+from canvasdag.engine.node import Node
+from canvasdag.engine.outputs import current_log
+from canvasdag.kernel import wording
+from canvasdag.store import Output
+
+_TICK = 0.1
+_BLANK: Output = {"data": {}, "metadata": {}}
+_PICTURES = ("image/png", "image/jpeg")
+_session, _numbers = uuid.uuid4().hex[:12], count()
+
+
+@dataclass
+class _Cell:
+    node: Node
+    ids: list[str] = field(default_factory=list)
+    shown: list[Output] = field(default_factory=list)
+    running: bool = True
+    """The cell is executing, so displays can still be added."""
+    raised: bool = False
+
+
+class Cells:
+    def __init__(self, engine: Callable[[], Engine], publisher: Any) -> None:
+        self._engine, self._publisher = engine, publisher
+        self._cells: dict[str, _Cell] = {}
+        self._dirty: set[str] = set()
+        self._lock = threading.RLock()
+        self._wanted = threading.Event()
+        self._painter: threading.Thread | None = None
+        self._context = contextvars.copy_context()
+        self._closed = False
+        self._can_update = hasattr(publisher, "session")  # a terminal cannot
+
+    def on_event(self, event: Event) -> None:
+        about_node = isinstance(event, NodeChanged | OutputChanged | GraphChanged)
+        if about_node and (name := event.name) in self._cells:
+            self._dirty.add(name)
+            if not self._wanted.is_set():
+                self._wanted.set()
+
+    @contextmanager
+    def showing(self, node: Node, *, moved: bool) -> Iterator[None]:
+        """The current cell is this node's. Its outputs stream in, and are final at the end."""
+        with self._lock:
+            if moved and (old := self._cells.get(node.name)):
+                self._fill(old, [wording.note(f"○ {node.name} is now declared in another cell")])
+            self._cells[node.name] = cell = _Cell(node)
+            self._context = contextvars.copy_context()
+            if self._painter is None:
+                self._painter = threading.Thread(target=self._paint_forever, daemon=True)
+                self._painter.start()
+            self._dirty.add(node.name)
+            self._wanted.set()
+        try:
+            yield
+        finally:
+            self._finish(cell)
+
+    def show(self, output: Output) -> None:
+        """Add a display to the current cell."""
+        self._publish(output, None, update=False)
+
+    def flush(self) -> None:
+        with self._lock:
+            while self._dirty:
+                name = self._dirty.pop()
+                if cell := self._cells.get(name):
+                    self._paint(cell)
+
+    def close(self) -> None:
+        self._closed = True
+        self._wanted.set()
+
+    def _paint_forever(self) -> None:
+        while self._wanted.wait() and not self._closed:
+            time.sleep(_TICK)  # a quick node is drawn once, by its own cell
+            self._wanted.clear()
+            if self._dirty:
+                self._context.copy().run(self.flush)
+
+    def _finish(self, cell: _Cell) -> None:
+        with self._lock:
+            cell.running = False
+            self._dirty.discard(cell.node.name)
+            if cell.ids:
+                self._publisher.clear_output(wait=True)
+            cell.shown = self._contents(cell, raising=True)
+            cell.raised = cell.node.state is State.ERROR
+            cell.ids = [_new_id() for _ in cell.shown]
+            for output, display_id in zip(cell.shown, cell.ids, strict=True):
+                self._publish(output, display_id, update=False)
+
+    def _paint(self, cell: _Cell) -> None:
+        if self._engine().board.nodes.get(cell.node.name) is not cell.node:
+            self._fill(cell, [wording.note(f"○ {cell.node.name} was removed")])
+            del self._cells[cell.node.name]
+            return
+        if cell.running and not self._can_update:
+            return
+        outputs = self._contents(cell, raising=cell.running)
+        while cell.running and len(cell.ids) < len(outputs):
+            # Born empty: tools that ignore updates then see only what `_finish` shows.
+            cell.ids.append(_new_id())
+            cell.shown.append(_BLANK)
+            self._publish(_BLANK, cell.ids[-1], update=False)
+        self._fill(cell, outputs)
+
+    def _contents(self, cell: _Cell, *, raising: bool) -> list[Output]:
+        board, node = self._engine().board, cell.node
+        with board.lock:
+            view, result, log = board.view(node), node.result, node.log
+            remarks = [volatility(node)] if view.state is State.SUCCESS else []
+        if view.state is State.SUCCESS and result is not None:
+            outputs = list(result.trace.outputs)
+        else:
+            outputs = log.outputs() if log and view.state is not State.PENDING else []
+        if view.traceback and not raising:
+            outputs.append(wording.error(view.traceback))
+        if cell.raised:
+            remarks.append("the error below is from an earlier run")
+        return [*outputs, wording.status_line(view, remarks)]
+
+    def _fill(self, cell: _Cell, outputs: list[Output]) -> None:
+        if not cell.ids:
+            return
+        own = outputs[: min(len(cell.ids), len(outputs)) - 1]
+        wanted = [*own, *[_BLANK] * (len(cell.ids) - 1 - len(own)), _merge(outputs[len(own) :])]
+        for position, output in enumerate(wanted):
+            if output != cell.shown[position]:
+                cell.shown[position] = output
+                self._publish(cell.shown[position], cell.ids[position], update=True)
+
+    def _publish(self, output: Output, display_id: str | None, *, update: bool) -> None:
+        if update and not self._can_update:
+            return
+        token = current_log.set(None)
+        try:
+            self._publisher.publish(
+                output["data"],
+                output["metadata"],
+                transient={"display_id": display_id} if display_id else {},
+                update=update,
+            )
+        finally:
+            current_log.reset(token)
+
+
+def _new_id() -> str:
+    return f"canvasdag-{_session}-{next(_numbers)}"
+
+
+def _merge(outputs: Sequence[Output]) -> Output:
+    if len(outputs) == 1:
+        return outputs[0]
+    text = "\n".join(output["data"].get("text/plain", "") for output in outputs)
+    html = "".join(_as_html(output["data"]) for output in outputs)
+    return {"data": {"text/plain": text, "text/html": html}, "metadata": {}}
+
+
+def _as_html(data: dict[str, str]) -> str:
+    if "text/html" in data:
+        return f"<div>{data['text/html']}</div>"
+    for mime in _PICTURES:
+        if mime in data:
+            return f'<div><img src="data:{mime};base64,{escape(data[mime])}"></div>'
+    if "image/svg+xml" in data:
+        return f"<div>{data['image/svg+xml']}</div>"
+    text = data.get("text/markdown") or data.get("text/plain", "")
+    return f'<pre style="margin:0.3em 0;padding:0">{escape(text)}</pre>'

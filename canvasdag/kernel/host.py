@@ -1,0 +1,120 @@
+"""IPython as the engine's host."""
+
+import base64
+import json
+import sys
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from IPython.core.interactiveshell import InteractiveShell
+
+from canvasdag.engine.host import Host
+from canvasdag.engine.outputs import open_log
+from canvasdag.kernel import figures
+from canvasdag.store import Output
+from canvasdag.values import SqlTable
+
+_EDGE_ROWS = 5
+
+
+class ShellHost(Host):
+    flavour = "ipython"
+    echoes_prints = False
+
+    def __init__(self, shell: InteractiveShell) -> None:
+        super().__init__(shell.user_ns)
+        self.shell = shell
+        self.notices: list[str] = []
+        """Lines for the user, shown at the end of the current or the next cell."""
+        self.kernel: Any = getattr(shell, "kernel", None)
+        self._publisher: Any = shell.display_pub
+
+    def hidden_names(self) -> Collection[str]:
+        return self.shell.user_ns_hidden
+
+    def transform(self, code: str) -> str:
+        # Not the shell's own method, whose automagic would take a node named `ls` for `%ls`.
+        transformed: str = self.shell.input_transformer_manager.transform_cell(code)
+        return transformed
+
+    def render(self, value: object) -> Output | None:
+        if isinstance(value, SqlTable):
+            return _render_table(value)
+        formatter: Any = self.shell.display_formatter
+        data, metadata = formatter.format(value)
+        return _output(data, metadata) if data else None
+
+    @contextmanager
+    def around_body(self, *, exclusive: bool) -> Iterator[None]:
+        with figures.own_figures(exclusive=exclusive):
+            yield
+
+    def call_soon(self, work: Callable[[], None]) -> None:
+        loop = getattr(self.kernel, "io_loop", None)
+        if loop is None:
+            super().call_soon(work)
+        else:
+            loop.add_callback(work)
+
+    def notify(self, text: str) -> None:
+        self.notices.append(text)
+
+    def route_displays(self, undo: ExitStack) -> None:
+        """Send what nodes display to their logs."""
+        publisher = self._publisher
+        real_publish, real_clear = publisher.publish, publisher.clear_output
+
+        def publish(data: Any, metadata: Any = None, *args: Any, **options: Any) -> None:
+            log = open_log()
+            display_id = (options.get("transient") or {}).get("display_id", "")
+            if log is not None and not options.get("update"):
+                log.display(_output(data, metadata), display_id)
+            elif log is None or not log.update(_output(data, metadata), display_id):
+                real_publish(data, metadata, *args, **options)
+
+        def clear_output(wait: bool = False) -> None:
+            if (log := open_log()) is None:
+                real_clear(wait)
+            else:
+                log.clear(wait=wait)
+
+        publisher.publish, publisher.clear_output = publish, clear_output
+        undo.callback(vars(publisher).update, publish=real_publish, clear_output=real_clear)
+
+
+def _output(data: dict[str, Any], metadata: dict[str, Any] | None) -> Output:
+    """A copy in plain JSON, so that it can be stored and cannot change."""
+    texts = {mime: value for mime, value in data.items() if isinstance(value, str)}
+    if len(texts) == len(data) and not metadata:
+        return {"data": texts, "metadata": {}}
+    output: Output = json.loads(
+        json.dumps({"data": data, "metadata": metadata or {}}, default=_jsonable)
+    )
+    return output
+
+
+def _jsonable(value: object) -> object:
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    from jupyter_client.jsonutil import json_default
+
+    return json_default(value)
+
+
+def _render_table(table: SqlTable) -> Output:
+    """Shows a SQL result as pandas would, but converts only the rows that are shown."""
+    pandas = sys.modules["pandas"]
+    rows, limit = table.arrow.num_rows, pandas.get_option("display.max_rows")
+    if limit is None or rows <= max(limit, 2 * _EDGE_ROWS + 1):
+        frame, shown = table.to_pandas(), None
+    else:
+        import pyarrow
+
+        head, tail = table.arrow.slice(0, _EDGE_ROWS + 1), table.arrow.slice(rows - _EDGE_ROWS)
+        frame, shown = SqlTable(pyarrow.concat_tables([head, tail])).to_pandas(), 2 * _EDGE_ROWS
+        frame = frame.set_axis([*range(_EDGE_ROWS + 1), *range(rows - _EDGE_ROWS, rows)])
+    columns = pandas.get_option("display.max_columns") or None
+    html = frame.to_html(max_rows=shown, max_cols=columns, notebook=True)
+    text = frame.to_string(max_rows=shown, max_cols=columns, max_colwidth=50)
+    return {"data": {"text/plain": text, "text/html": html}, "metadata": {}}

@@ -1,0 +1,207 @@
+"""Ties a canvas to an IPython shell: what happens before, in and after each cell."""
+
+import ast
+import builtins
+from collections.abc import Collection
+from contextlib import ExitStack, suppress
+from typing import Any
+
+from IPython.core.interactiveshell import InteractiveShell
+
+from canvasdag.engine.canvas import Canvas
+from canvasdag.engine.engine import is_inside_node
+from canvasdag.engine.events import Event, NodeChanged, Report, State
+from canvasdag.engine.node import Node
+from canvasdag.engine.outputs import restore_streams, route_streams
+from canvasdag.graph import Declaration
+from canvasdag.inputs.reach import WORD
+from canvasdag.inputs.tracking import remove_hooks
+from canvasdag.kernel import wording
+from canvasdag.kernel.cells import Cells
+from canvasdag.kernel.host import ShellHost
+from canvasdag.kernel.plain import PlainCells
+from canvasdag.kernel.statements import HOOK
+from canvasdag.kernel.tracebacks import Tracebacks
+
+
+class Notebook:
+    def __init__(self, shell: InteractiveShell) -> None:
+        self.shell = shell
+        self.undo = undo = ExitStack()
+        """Closing it takes everything out of the shell again."""
+        self.host = host = ShellHost(shell)
+        self.canvas = canvas = Canvas(host=host, parent=shell)
+        self.cells = Cells(lambda: canvas.engine, shell.display_pub)
+        self.plain = PlainCells(canvas, self.tell)
+        self.homes: dict[str, str] = {}
+        """For each node, the id of the cell that declared it, where the front end sends ids."""
+        self.cell_id: str | None = None
+        self._board = canvas.board
+        self._tracebacks = Tracebacks(shell, self._advise, undo)
+        self._succeeded: set[str] = set()
+        self._depth = 0
+        self._rewrite_due = False
+        self._declared = False
+
+        undo.callback(remove_hooks)
+        undo.callback(restore_streams)
+        undo.callback(self.cells.close)
+        undo.callback(canvas.close)
+        undo.callback(canvas.subscribe(self._on_event))
+        host.route_displays(undo)
+        # IPython wraps the streams for the length of each cell; this lands between two cells.
+        if host.kernel is not None:
+            host.call_soon(route_streams)
+        vars(builtins)[HOOK] = self.plain.before
+        undo.callback(vars(builtins).pop, HOOK, None)
+        registries: list[Any] = [shell.configurables, shell.ast_transformers]
+        for registry, item in zip(registries, (canvas, self), strict=True):
+            registry.append(item)
+            undo.callback(registry.remove, item)
+        for event, handler in (
+            ("pre_execute", self._begin),
+            ("pre_run_cell", self._before_cell),
+            ("post_run_cell", self._after_cell),
+        ):
+            shell.events.register(event, handler)
+            undo.callback(shell.events.unregister, event, handler)
+        for method in ("do_complete", "do_inspect") if host.kernel is not None else ():
+            self._load_before(method)
+
+    def run_node_cell(self, declaration: Declaration) -> None:
+        engine, name = self.canvas.engine, declaration.name
+        node = engine.declare(declaration, self._nodes_in([self.cell_id]))
+        self._declared = True
+        moved = self.homes.pop(name, self.cell_id) != self.cell_id
+        if self.cell_id is not None:
+            self.homes[name] = self.cell_id
+        with self.cells.showing(node, moved=moved):
+            if self.canvas.mode == "lazy":
+                with engine.changing():
+                    engine.sweep([node])
+                    engine.scheduler.ask(node, force=False)
+                return
+            report = engine.run(lambda: engine.start_cell(node)).report
+        if any(other != name for other in (*report.executed, *report.failed, *report.blocked)):
+            self.tell(report, "Also ", besides=name)
+        if node.state is State.ERROR and node.failure is not None:
+            self._tracebacks.raised = node.failure
+            raise node.failure.error
+
+    def tell(self, report: Report, lead: str = "", besides: str = "") -> None:
+        """One line on what a refresh did, and one more for each failure."""
+        with self._board.lock:
+            names = [name for name in report.names() if name in self._board.nodes]
+            order = [name for name in self._board.dag.order(names) if name != besides]
+            failed = (self._board.nodes[name] for name in order if name in report.failed)
+            failures = [f"✗ {node.name} failed: {node.reason}" for node in failed]
+        text = f"{lead}{wording.summary(report, order) or 'nothing to do'}"
+        self.cells.show(wording.note("\n".join([text[0].upper() + text[1:], *failures])))
+
+    def visit(self, cell: ast.AST) -> ast.AST:
+        """IPython's AST transformer. Magics such as %timeit call it too, and are left alone."""
+        if self._rewrite_due and isinstance(cell, ast.Module):
+            self._rewrite_due = False
+            self.plain.rewrite(cell, has_nodes=bool(self._board.nodes))
+        return cell
+
+    def _on_event(self, event: Event) -> None:
+        self.cells.on_event(event)
+        if isinstance(event, NodeChanged) and event.state is State.SUCCESS:
+            self._succeeded.add(event.name)
+
+    def _begin(self) -> None:
+        self._rewrite_due = not is_inside_node()
+
+    def _before_cell(self, info: Any) -> None:
+        if is_inside_node():
+            return
+        self._depth += 1
+        if self._depth > 1:  # a cell that %%capture or %run started
+            return
+        self.cell_id, self._declared = info.cell_id, False
+        self.plain.named.clear()
+        if not self._board.nodes:
+            return
+        engine = self.canvas.engine
+        deleted = (getattr(info, "cell_meta", None) or {}).get("deletedCells") or ()
+        # A cell that was cut and pasted is reported as deleted too.
+        self.retire_cells([cell_id for cell_id in deleted if cell_id != self.cell_id])
+        if not info.raw_cell.lstrip().startswith("%%"):
+            self.retire_cells([self.cell_id])
+            # What changed between cells is not this cell's doing, and waits until it is read.
+            engine.sweep_outside()
+        with self._board.lock:
+            engine.scheduler.changed.clear()
+
+    def _after_cell(self, result: Any) -> None:
+        if is_inside_node():
+            return
+        self._depth = max(self._depth - 1, 0)
+        if self._depth:
+            return
+        interrupted = isinstance(getattr(result, "error_in_exec", None), KeyboardInterrupt)
+        if self._board.nodes and not self._declared:
+            with suppress(KeyboardInterrupt):
+                self._after_plain_cell(propagate=not interrupted)
+        while self.host.notices:
+            self.cells.show(wording.note(self.host.notices.pop(0)))
+        if self._succeeded:
+            self.bind_ready()
+        self.cells.flush()
+
+    def _after_plain_cell(self, *, propagate: bool) -> None:
+        engine = self.canvas.engine
+        for name in self.plain.settle():
+            self._succeeded.add(name)
+            self.host.notify(
+                f"`{name}` is a node: changing the variable does not change the node, and lasts"
+                " for this cell only. Edit the node's cell, or use another name."
+            )
+        engine.sweep((), self.plain.named)
+        if not (propagate and engine.scheduler.changed):
+            return
+        causes = dict.fromkeys(node.reason for node in engine.scheduler.changed)
+        lead = f"{next(iter(causes))}{', and more' if len(causes) > 1 else ''}: "
+        if self.canvas.mode == "lazy":
+            names = [node.name for node in engine.scope(list(engine.scheduler.changed), only=False)]
+            self.tell(Report(blocked=names), lead)
+        elif refresh := engine.run(engine.propagate):
+            self.tell(refresh.report, lead)
+
+    def bind_ready(self) -> None:
+        ready, self._succeeded = self._succeeded, set()
+        owners = self._board.owners
+        self.plain.bind_ready(n for r in ready if r in owners for n in owners[r].declaration.names)
+
+    def retire_cells(self, cell_ids: Collection[str | None]) -> None:
+        """These cells are gone or no longer declare a node."""
+        for node in self._nodes_in(cell_ids):
+            self.canvas.engine.remove(node)
+            del self.homes[node.name]
+
+    def _nodes_in(self, cell_ids: Collection[str | None]) -> list[Node]:
+        if not any(cell_id in self.homes.values() for cell_id in cell_ids):
+            return []
+        nodes = self._board.nodes
+        return [nodes[n] for n, home in self.homes.items() if home in cell_ids and n in nodes]
+
+    def _advise(self, error: NameError) -> None:
+        name = error.name or ""
+        if name in self._board.owners:
+            error.args = (str(self.canvas.engine.no_value(name)),)
+        elif name and self._board.nodes and (advice := self._board.explain_missing(name)):
+            error.args = (f"{error}.{advice}",)
+
+    def _load_before(self, method: str) -> None:
+        """Completion and help look into variables, so current nodes on the line are loaded."""
+        kernel = self.host.kernel
+        real = getattr(kernel, method)
+
+        def loading(code: str, cursor_pos: int, *args: Any, **options: Any) -> Any:
+            line = code[:cursor_pos].rpartition("\n")[2] + code[cursor_pos:].partition("\n")[0]
+            self.plain.bind_ready(self._board.owners.keys() & WORD.findall(line), load=True)
+            return real(code, cursor_pos, *args, **options)
+
+        setattr(kernel, method, loading)
+        self.undo.callback(vars(kernel).pop, method, None)

@@ -1,0 +1,5 @@
+"""Python nodes."""
+
+from canvasdag.kinds.python.program import PythonProgram
+
+__all__ = ["PythonProgram"]

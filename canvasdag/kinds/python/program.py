@@ -1,0 +1,167 @@
+"""Compiles and runs the body of a Python node."""
+
+import ast
+import asyncio
+import contextvars
+import inspect
+import linecache
+from collections.abc import Callable, Coroutine, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from types import CodeType
+from typing import Any
+
+from canvasdag.errors import BodyError, suggestion
+from canvasdag.graph import Declaration
+from canvasdag.inputs.bytecode import facts_of
+from canvasdag.inputs.names import assigned_names, outside_names
+from canvasdag.inputs.reach import LOOKS_UP_AT_NAMES, LOOKS_UP_NAMES, Reach, reach_of_code
+from canvasdag.inputs.tracking import tracking
+from canvasdag.kinds.protocol import Program, RunContext
+from canvasdag.kinds.python.mutation import changed_names, may_write_through
+from canvasdag.kinds.python.namespace import Namespace
+
+FILE_PREFIX = "<node "
+_LOOPS = (ast.For, ast.While, ast.comprehension, ast.FunctionDef, ast.Lambda)
+_LISTS_NAMES = frozenset({"globals", "locals", "vars", "dir"})
+_SEES_NAMESPACE = LOOKS_UP_NAMES | LOOKS_UP_AT_NAMES | _LISTS_NAMES
+
+
+class PythonProgram(Program):
+    def __init__(self, declaration: Declaration, transform: Callable[[str], str]) -> None:
+        """`transform` turns IPython's syntax into Python."""
+        super().__init__(declaration)
+        self._file = f"{FILE_PREFIX}{declaration.name}>"
+        self._source = _transform_in_place(declaration.code, transform)
+        # With no modification time, linecache keeps the entry although there is no such file.
+        lines = self._source.splitlines(keepends=True)
+        linecache.cache[self._file] = (len(self._source), None, lines, self._file)
+        tree = ast.parse(self._source, self._file)
+        statements, self._last, self._shown = tree.body, None, False
+        if statements and isinstance(final := statements[-1], ast.Expr):
+            statements, self._last = statements[:-1], self._compile(ast.Expression(final.value))
+            self._shown = not _ends_in_semicolon(self._source, final)
+        self._body = self._compile(ast.Module(statements, [])) if statements else None
+        self._code = [code for code in (self._body, self._last) if code]
+        self._words = frozenset[str]().union(*(facts_of(code).words for code in self._code))
+        nodes = list(ast.walk(tree))
+        self.key = f"{_normal_form(nodes)} {self._shown}"
+        self.names = outside_names(tree, self._code)
+        self.changes = changed_names(nodes).intersection(self.names)
+        self.writes_through = may_write_through(self._words, nodes)
+        self._plain = self._words.isdisjoint(_SEES_NAMESPACE) and _is_loop_bound(nodes)
+
+    def _compile(self, tree: ast.Module | ast.Expression) -> CodeType:
+        mode = "exec" if isinstance(tree, ast.Module) else "eval"
+        flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        code: CodeType = compile(tree, self._file, mode, flags, dont_inherit=True)
+        return code
+
+    def private_names(self) -> set[str]:
+        return assigned_names(ast.parse(self._source)).difference(self.declaration.names)
+
+    def reach(self, namespace: Mapping[str, object]) -> Reach:
+        return Reach.union(reach_of_code(code, namespace, direct=False) for code in self._code)
+
+    def run(self, context: RunContext) -> dict[str, object]:
+        lists = not self._words.isdisjoint(_LISTS_NAMES)
+        scope = Namespace(context, lists=lists, plain=self._plain)
+        try:
+            outside = [*self.names, *context.named_in_strings()]
+            scope.fill([name for name in outside if name not in self.declaration.names])
+            with tracking(context.recorder):
+                last = self._evaluate(scope.globals)
+        finally:
+            scope.close()
+        if self._shown and last is not None:
+            context.show(last)
+        assigned = dict.keys(scope.globals)
+        return {
+            name: scope.globals[name] if name in assigned else self._unassigned(name, last)
+            for name in self.declaration.names
+        }
+
+    def _evaluate(self, variables: dict[str, object]) -> object:
+        if any(code.co_flags & inspect.CO_COROUTINE for code in self._code):
+            return _await(self._evaluate_async(variables))
+        result = None
+        for code in self._code:
+            result = eval(code, variables)
+        return result
+
+    async def _evaluate_async(self, variables: dict[str, object]) -> object:
+        result = None
+        for code in self._code:
+            result = eval(code, variables)
+            if code.co_flags & inspect.CO_COROUTINE:
+                result = await result
+        return result
+
+    def _unassigned(self, name: str, last: object) -> object:
+        if len(self.declaration.names) > 1:
+            advice = "With several names, the body assigns each of them."
+        elif self._last is None:
+            advice = f"Assign `{name} = ...`, or end the body with an expression."
+        else:
+            return last
+        hint = suggestion(name, self.private_names())
+        raise BodyError(f"The body gave no value for `{name}`. {advice}{hint}")
+
+
+def _transform_in_place(code: str, transform: Callable[[str], str]) -> str:
+    # IPython drops leading blank lines, which would shift the line numbers in tracebacks.
+    blank_lines = code[: len(code) - len(code.lstrip())].count("\n")
+    return "\n" * blank_lines + transform(code.split("\n", blank_lines)[-1])
+
+
+def _ends_in_semicolon(source: str, last: ast.stmt) -> bool:
+    if ";" not in source or last.end_lineno is None:
+        return False
+    line = source.split("\n")[last.end_lineno - 1].encode()  # offsets count bytes
+    return line[last.end_col_offset :].lstrip().startswith(b";")
+
+
+def _normal_form(nodes: list[ast.AST]) -> str:
+    """The tree in breadth-first order: unlike ast.dump, it is quick and has no depth limit."""
+
+    def field(value: object) -> object:
+        if isinstance(value, list):
+            return [field(item) for item in value]
+        return () if isinstance(value, ast.AST) else value
+
+    return ascii(
+        [
+            (type(node).__name__, [field(getattr(node, f)) for f in node._fields if f != "kind"])
+            for node in nodes
+        ]
+    )
+
+
+def _is_loop_bound(nodes: list[ast.AST]) -> bool:
+    """Whether the speed of global lookups can matter, and no formula needs to see them."""
+    return any(isinstance(node, _LOOPS) for node in nodes) and not any(
+        isinstance(node, ast.Constant) and isinstance(node.value, str) and "~" in node.value
+        for node in nodes
+    )
+
+
+def _await(coroutine: Coroutine[Any, Any, object]) -> object:
+    # The kernel's own loop is busy with this very cell, so the body gets a loop of its own.
+    pool = ThreadPoolExecutor(1)
+    tasks: list[asyncio.Task[Any]] = []
+
+    async def main() -> object:
+        tasks.append(asyncio.ensure_future(coroutine))
+        return await tasks[0]
+
+    future = pool.submit(contextvars.copy_context().run, asyncio.run, main())
+    pool.shutdown(wait=False)
+    try:
+        while True:  # short waits let a cancel reach this thread
+            try:
+                future.exception(timeout=0.05)
+            except TimeoutError:
+                continue
+            return future.result()
+    finally:
+        if tasks and not future.done():
+            tasks[0].get_loop().call_soon_threadsafe(tasks[0].cancel)
