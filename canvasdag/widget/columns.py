@@ -1,7 +1,6 @@
 """The vertical half of the layout: order each column for few crossings, then straighten edges."""
 
 from bisect import bisect_right, insort
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from statistics import median
@@ -9,13 +8,16 @@ from statistics import median
 _ORDERING_SWEEPS = 8
 _PLACING_SWEEPS = 6
 _LANE_WEIGHT = 4
+_HEADROOM = 1.2
+"""Straight edges may make the graph this much taller than its fullest column."""
 
 
 class Columns:
-    """Numbered slots in columns, joined only to slots in the next column."""
+    """Numbered slots in columns, joined only to slots in the next column, all in one piece."""
 
     def __init__(self) -> None:
         self.sizes: list[float] = []
+        self._height = 0.0
         self._weights: list[int] = []
         self._column: list[int] = []
         self._left: list[list[int]] = []
@@ -41,8 +43,10 @@ class Columns:
         """The middle of each slot, measured from the top of the highest."""
         columns = self._ordered()
         y = [0.0] * len(self.sizes)
+        self._height = _HEADROOM * max(sum(self.sizes[slot] for slot in each) for each in columns)
+        self._height += max(self.sizes)
         for column in columns:
-            self._place(column, [0.0] * len(column), y)
+            self._place(column, [self._height / 2] * len(column), y)
         for column, side in self._sweeps(columns, _PLACING_SWEEPS):
             near = [
                 side[slot] or self._left[slot] or self._right[slot] or [slot] for slot in column
@@ -61,21 +65,27 @@ class Columns:
             else:
                 yield from ((column, self._right) for column in columns[-2::-1])
 
-    def _depth_first(self) -> list[list[int]]:
+    def _depth_first(self, start: int) -> list[int]:
         """An order with no crossings if the graph is a tree, and a fair start otherwise."""
-        columns: defaultdict[int, list[int]] = defaultdict(list)
-        seen: set[int] = set()
-        stack = list(reversed(range(len(self.sizes))))
+        seen: dict[int, None] = {}
+        stack = [start]
         while stack:
             if (slot := stack.pop()) not in seen:
-                seen.add(slot)
-                columns[self._column[slot]].append(slot)
+                seen[slot] = None
                 stack += reversed(self._left[slot] + self._right[slot])
-        return [columns[index] for index in sorted(columns)]
+        return list(seen)
 
     def _ordered(self) -> list[list[int]]:
-        """Sort by the neighbours' mean rank, and keep the order with the fewest crossings."""
-        columns = self._depth_first()
+        """The better of two tries: from the first node declared, and from the graph's far end."""
+        order = self._depth_first(0)
+        tries = (self._untangled(each) for each in (order, self._depth_first(order[-1])[::-1]))
+        return min(tries, key=lambda each: each[0])[1]
+
+    def _untangled(self, order: list[int]) -> tuple[int, list[list[int]]]:
+        """Sort by the neighbours' mean rank. Returns the fewest crossings met, and their order."""
+        columns: list[list[int]] = [[] for _ in range(max(self._column) + 1)]
+        for slot in order:
+            columns[self._column[slot]].append(slot)
         rank = {slot: index for column in columns for index, slot in enumerate(column)}
         best, fewest = [list(column) for column in columns], self._crossings(columns, rank)
         for _ in range(_ORDERING_SWEEPS // 2):
@@ -92,7 +102,7 @@ class Columns:
                 rank.update((slot, index) for index, slot in enumerate(column))
             if (crossings := self._crossings(columns, rank)) < fewest:
                 best, fewest = [list(column) for column in columns], crossings
-        return best
+        return fewest, best
 
     def _crossings(self, columns: list[list[int]], rank: dict[int, int]) -> int:
         total = 0
@@ -118,4 +128,4 @@ class Columns:
             blocks.append((at, weight, count))
         starts = (at for at, _, count in blocks for _ in range(count))
         for slot, at, offset in zip(column, starts, offsets, strict=True):
-            y[slot] = at + offset
+            y[slot] = min(max(at, 0), self._height - offsets[-1]) + offset

@@ -28,35 +28,41 @@ class Drawing:
         self.layout = lay_out({})
         self._on_select = on_select
         self._parents: dict[str, tuple[str, ...]] | None = None
-        self._views: Mapping[str, NodeView] = {}
+        self.views: Mapping[str, NodeView] = {}
         self._wanted: dict[Hashable, Wanted] = {}
         self._elements: Elements | None = None
         self._titled = True
         self._following = True
         self._zoom = 1.0
+        self._height = ""
 
     def show(
         self, views: Mapping[str, NodeView], chosen: Collection[str], lit: Collection[str] | None
     ) -> float:
         """Draw the nodes, outline `chosen`, and fade all but `lit`. Returns seconds to wait."""
+        before = self._elements
         parents = {name: view.parents for name, view in views.items()}
-        if parents != self._parents or self._elements is None:
+        reshaped = parents != self._parents
+        if reshaped or self._elements is None:
             self._parents = parents
             self._elements = self._arrange(views)
         else:
             for name, view in views.items():
-                if view != self._views[name]:
+                if view != self.views[name]:
                     self._want_node(view)
-        self._views = views
-        return self._elements.show(self._wanted, self._emphasis(self._elements, chosen, lit))
+        self.views = views
+        pause = self._elements.show(self._wanted, self._emphasis(self._elements, chosen, lit))
+        if reshaped and self._elements is before:
+            self.settle()
+        return pause
 
     def fit(self, names: Collection[str] = ()) -> None:
         """Bring these nodes into view, or the whole graph, and then follow it again."""
         if self._elements is None:
             return
-        self._follow(not names)
+        self.follow(not names)
         widget = self._elements.widget
-        ids = [self._elements.id(key) for key in names or [_FRAME]]
+        ids = map(self._elements.id, names) if names else [self._elements.id(_FRAME)]
         # A fit fills the viewport, so a few nodes would be blown up without a cap on the zoom.
         closest, widget.max_zoom = widget.max_zoom, 1.1
         selector = ",".join(f"#{each}" for each in ids)
@@ -69,10 +75,7 @@ class Drawing:
             self.fit()
 
     def repeat(self) -> bool:
-        if self._elements is None:
-            return True
-        self._elements.look_at({})
-        return self._elements.repeat()
+        return self._elements is None or self._elements.repeat()
 
     def close(self) -> None:
         if self._elements is not None:
@@ -86,7 +89,7 @@ class Drawing:
         pixels = max(_MIN_HEIGHT, height * self._zoom, min(len(views) * 14, _USUAL_WIDTH / ASPECT))
         # An unseen node around the graph gives a fit its margins, and reports a press on it.
         across, down = _USUAL_WIDTH / self._zoom, pixels / self._zoom
-        frame = {"face": "plain", "width": max(width, min(across, down * 1.4)), "height": down}
+        frame = {"face": "plain", "width": max(width, across * 0.75), "height": down}
         self._wanted = {_FRAME: Wanted("frame", frame, (layout.width / 2, layout.height / 2))}
         for view in views.values():
             self._want_node(view)
@@ -94,8 +97,7 @@ class Drawing:
             self._wanted[link] = Wanted("", stylesheet.curve(points), ends=link)
 
         old = self._elements
-        if self._following:
-            self.box.layout.height = f"{pixels:.0f}px"
+        self._height = f"{pixels:.0f}px"
         if (
             old is not None
             and titled_before == self._titled
@@ -111,23 +113,26 @@ class Drawing:
         return self._replace(old, {"zoom": self._zoom, "pan": pan})
 
     def _replace(self, old: Elements | None, viewport: Data) -> Elements:
-        def select(_: object = None) -> None:
+        def select() -> None:
             self._on_select(new.selected())
 
         new = self._elements = Elements(self._wanted, viewport, select)
-        new.widget.on("node", "tapstart", lambda _: self._follow(False))
-        self._follow(True)
+        new.widget.on("node", "tapstart", lambda _: self.follow(False))
+        new.widget.on("node", "tap", lambda node: select())
+        self.follow(True)
         self.box.children = [new.widget]
         if old is not None:
             old.close()
         return new
 
-    def _follow(self, following: bool) -> None:
+    def follow(self, following: bool) -> None:
         self._following = following
         if self._elements is not None:
             # Until it is needed for zooming, the wheel scrolls the notebook past the graph.
             wheel = not following or self._zoom < _READABLE_ZOOM
             self._elements.widget.user_zooming_enabled = wheel
+            if following:
+                self._elements.widget.layout.height = self._height
 
     def _want_node(self, view: NodeView) -> None:
         centre = self.layout.centres[view.name]
@@ -145,7 +150,7 @@ class Drawing:
     ) -> list[stylesheet.Rule]:
         if lit is None:
             return []
-        cards = [name for name in self._views if name in lit]
+        cards = [name for name in self.views if name in lit]
         titles = [(name,) for name in cards if self._titled]
         links = [link for link in self.layout.routes if link[0] in lit and link[1] in lit]
         return stylesheet.emphasis(

@@ -16,6 +16,7 @@ from ipywidgets import Widget
 from traitlets import Bool, Dict, Int, Unicode
 
 from canvasdag.widget.layout import Point
+from canvasdag.widget.painter import Painter
 from canvasdag.widget.stylesheet import BASE, FACES, PROPERTIES, Rule, rule
 
 Data = dict[str, Any]
@@ -155,13 +156,15 @@ class Elements:
         return not self._unconfirmed
 
     def close(self) -> None:
-        self.widget.layout.close()
-        self.widget.graph.close()
-        self.widget.close()
-        for drawn in self._drawn.values():
-            # One message for each would pass the rate limit and cost the user real output.
-            drawn.widget.comm._closed = not self._spend(1)
-            drawn.widget.close()
+        for part in (self.widget, self.widget.layout, self.widget.graph):
+            part.close()
+        Painter().ask(self._close_some)
+
+    def _close_some(self) -> float | None:
+        """All at once could pass the rate limit, and cost the user real output."""
+        while self._drawn and self._spend(1):
+            self._drawn.popitem()[1].widget.close()
+        return _MESSAGES_AT_ONCE / _MESSAGES_PER_SECOND if self._drawn else None
 
     def _add(self, key: Hashable, wanted: Wanted) -> Element:
         fixed: Data = {"id": f"e{len(self._drawn)}"}

@@ -18,8 +18,15 @@ class Painter:
     def __init__(self) -> None:
         self._due: dict[Job, float] = {}
         self._changed = threading.Condition()
+        self._turn = threading.Lock()
         self._running = False
         self._stopped = False
+
+    def run(self, job: Job) -> None:
+        """Run a job on the calling thread."""
+        with self._turn:
+            if (delay := job()) is not None:
+                self.ask(job, delay)
 
     def ask(self, job: Job, delay: float = 0.0, postpone: bool = False) -> None:
         """Run `job` after `delay`, or at the earlier time that it has unless told to `postpone`."""
@@ -33,7 +40,7 @@ class Painter:
                 self._running = True
                 threading.Thread(target=self._work, name="canvasdag-graph", daemon=True).start()
 
-    def stop(self, last: Job) -> None:
+    def stop(self, last: Job = lambda: None) -> None:
         """Drop all waiting jobs, run `last`, and take no more."""
         with self._changed:
             self._due.clear()
@@ -43,8 +50,7 @@ class Painter:
     def _work(self) -> None:
         while job := self._next():
             try:
-                if (delay := job()) is not None:
-                    self.ask(job, delay)
+                self.run(job)
             except Exception:
                 log.exception("The graph could not be updated.")
 

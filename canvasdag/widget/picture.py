@@ -1,17 +1,15 @@
 """A static SVG picture of the graph: a pure function of node views."""
 
-import re
 from collections.abc import Iterable
-from html import escape
 from itertools import pairwise
 from unicodedata import east_asian_width
 
 from canvasdag.engine.events import NodeView, State
 from canvasdag.widget import look
 from canvasdag.widget.layout import CARD_HEIGHT, CARD_WIDTH, Layout, Point, lay_out
+from canvasdag.widget.markup import escaped
 
 _MARGIN = 8
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def picture(
@@ -59,15 +57,15 @@ def _card(view: NodeView, centre: Point, timings: bool) -> str:
     name = _clipped(look.title(view), look.TITLE_WIDTH / look.TITLE_SIZE / 0.6)
     caption = _clipped(look.caption(view, timings), look.CAPTION_WIDTH / look.CAPTION_SIZE / 0.5)
     return (
-        f'<g data-node="{_text(view.name)}" data-state="{view.state}" '
+        f'<g data-node="{escaped(view.name)}" data-state="{view.state}" '
         f'transform="translate({centre[0] - CARD_WIDTH / 2:g} {centre[1] - CARD_HEIGHT / 2:g})">'
-        f"<title>{_text(': '.join(filter(None, [look.title(view), view.description])))}</title>"
+        f"<title>{escaped(': '.join(filter(None, [look.title(view), view.description])))}</title>"
         f'<use href="#canvasdag-{view.kind}-{view.state}"/>'
         f'<text x="{look.TITLE_X}" y="{middle + look.TITLE_Y:g}" font-size="{look.TITLE_SIZE}" '
-        f'font-weight="600" fill="{look.TITLE_COLOUR}">{_text(name)}</text>'
+        f'font-weight="600" fill="{look.TITLE_COLOUR}">{escaped(name)}</text>'
         f'<text x="{look.CAPTION_X}" y="{middle + look.CAPTION_Y:g}" '
         f'font-size="{look.CAPTION_SIZE}" fill="{look.COLOURS[view.state].ink}">'
-        f"{_text(caption)}</text></g>"
+        f"{escaped(caption)}</text></g>"
     )
 
 
@@ -89,7 +87,3 @@ def _clipped(text: str, letters: float) -> str:
         if letters < 0:
             return text[: index - 1] + "…"
     return text
-
-
-def _text(text: str) -> str:
-    return escape(_NOT_XML.sub("\ufffd", text))
