@@ -1,0 +1,131 @@
+"""Independent copies of any object, made by pickle because it is far quicker than deepcopy."""
+
+import copy
+import enum
+import io
+import pickle
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from types import CellType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from canvasdag.values.cells import SCALARS
+from canvasdag.values.definitions import Namespace, bound_to, home_module, is_defined_here
+from canvasdag.values.digests import digest_definition
+from canvasdag.values.shapes import is_polars
+from canvasdag.values.sqltable import SqlTable
+from canvasdag.values.storing import recipes
+
+_IMMUTABLE = (pa.Table, pa.RecordBatch, pa.Array, pa.ChunkedArray, SqlTable)
+_Maker = Callable[[], object]
+
+
+class Copier:
+    """Copies a value. Frames that `is_frame` accepts are left to `copy_frame`."""
+
+    def __init__(
+        self,
+        namespace: Namespace,
+        is_frame: Callable[[object], bool],
+        copy_frame: Callable[[object], object] = copy.copy,
+    ) -> None:
+        self.namespace = namespace
+        self.is_frame = is_frame
+        self.copy_frame = copy_frame
+
+    def copy(self, value: object, depth: int = 4) -> object:
+        """What cannot be copied is given as it is, within a copy of any plain container."""
+        with suppress(Exception):
+            return self._take_apart(value)()
+        if depth and type(value) is dict:
+            return {key: self.copy(item, depth - 1) for key, item in value.items()}
+        if depth and (type(value) is list or type(value) is tuple):
+            return type(value)(self.copy(item, depth - 1) for item in value)
+        return value
+
+    def can_copy(self, value: object) -> bool:
+        try:
+            self._take_apart(value)
+        except Exception:
+            return False
+        return True
+
+    def _take_apart(self, value: object) -> _Maker:
+        stream = io.BytesIO()
+        pickler = _Pickler(stream, self)
+        pickler.dump(value)
+        stream.seek(0)
+        return recipes.Loader(stream, pickler.makers).load
+
+    def maker(self, value: Any) -> _Maker | None:
+        """A way to copy or keep a value that pickle would get wrong or be slow on."""
+        if isinstance(value, type):
+            return partial(self._current_class, value)
+        if type(value) is np.ndarray and not value.dtype.hasobject:
+            return partial(value.copy, "K")
+        if self.is_frame(value):
+            return partial(self.copy_frame, value)
+        if is_polars(value, "DataFrame", "Series", "LazyFrame"):
+            return partial(copy.copy, value)
+        return (lambda: value) if _stays_itself(value) else None
+
+    def _current_class(self, kind: type) -> object:
+        current = bound_to(kind.__qualname__, self.namespace) if is_defined_here(kind) else None
+        if current is kind or not isinstance(current, type):
+            return kind
+        before = digest_definition(kind, self.namespace)
+        return current if before and before == digest_definition(current, self.namespace) else kind
+
+
+def _stays_itself(value: Any) -> bool:
+    if isinstance(value, FunctionType):
+        return not value.__closure__ or home_module(value) is not None
+    if isinstance(value, enum.Enum):
+        return False  # it follows its class
+    widget = getattr(sys.modules.get("ipywidgets"), "Widget", ())
+    return (
+        type(value) in SCALARS
+        or type(value) is object  # a sentinel
+        or isinstance(value, (ModuleType, widget, *_IMMUTABLE))
+        or recipes.is_cached_function(value)
+    )
+
+
+def _make(loader: recipes.Loader, number: int) -> object:
+    return loader.context[number]()
+
+
+def _with_closure(function: FunctionType, closure: tuple[CellType, ...]) -> FunctionType:
+    twin = FunctionType(function.__code__, function.__globals__, None, None, closure)
+    recipes.set_function_attributes(twin, recipes.function_attributes(function))
+    return twin
+
+
+class _Pickler(pickle.Pickler):
+    def __init__(self, stream: io.BytesIO, copier: Copier) -> None:
+        super().__init__(stream, protocol=5)
+        self.copier = copier
+        self.makers: list[_Maker] = []
+
+    def reducer_override(self, value: Any) -> Any:
+        if value is _make or value is recipes.the_loader:
+            return NotImplemented
+        if maker := self.copier.maker(value):
+            self.makers.append(maker)
+            return _make, (recipes.LOADER, len(self.makers) - 1)
+        if isinstance(value, FunctionType):  # a closure is state, such as a counter
+            return _with_closure, (_Kept(value), value.__closure__)
+        if isinstance(value, _Kept):
+            self.makers.append(lambda: value.value)
+            return _make, (recipes.LOADER, len(self.makers) - 1)
+        return recipes.reduce_awkward(value)
+
+
+class _Kept:
+    def __init__(self, value: object) -> None:
+        self.value = value

@@ -1,0 +1,1 @@
+"""Exact digests that are equal in every process."""

@@ -1,0 +1,77 @@
+"""Write a value to a file, and read back one that is identical."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from canvasdag.values.definitions import Namespace
+from canvasdag.values.digests import digest
+from canvasdag.values.findings import Findings, UndigestableError
+from canvasdag.values.shapes import present, project
+from canvasdag.values.sqltable import SqlTable
+
+
+def write_value(value: object, path_stem: Path, namespace: Namespace = None) -> Path:
+    """Write Parquet if that can hold the value exactly, else a pickle. Raises UnstorableError."""
+    from canvasdag.values.storing import pickles
+
+    path = Path(f"{path_stem}.parquet")
+    try:
+        if _write_parquet(value, path, namespace):
+            return path
+        path.unlink(missing_ok=True)
+        path = Path(f"{path_stem}.pickle")
+        with path.open("wb") as stream:
+            pickles.dump(value, stream, namespace)
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
+    return path
+
+
+def _write_parquet(value: object, path: Path, namespace: Namespace) -> bool:
+    from canvasdag.values.storing import layouts, parquet
+    from canvasdag.values.storing.objects import UnfitError
+
+    try:
+        encoded = layouts.encode(value)
+        if not encoded.arrays:
+            return False
+        parquet.write(encoded, path, namespace)
+    except (UnfitError, pa.ArrowException, ValueError, TypeError, OverflowError):
+        return False
+    if encoded.dependable:
+        return True
+    try:
+        again = parquet.read(path, namespace, None)
+        return digest(again, Findings(namespace)) == digest(value, Findings(namespace))
+    except (pa.ArrowException, OSError, UndigestableError, ValueError, TypeError):
+        return False
+
+
+def read_value(
+    path: Path, namespace: Namespace = None, columns: Collection[str] | None = None
+) -> object:
+    """With `columns`, the value as `project` would give it."""
+    from canvasdag.values.storing import parquet, pickles
+
+    if path.suffix == ".parquet":
+        return parquet.read(path, namespace, None if columns is None else set(columns))
+    with path.open("rb") as stream:
+        value = pickles.load(stream, namespace)
+    return value if columns is None else project(value, columns)
+
+
+def read_head(path: Path, rows: int) -> object:
+    """The first rows of a stored table, as Python code sees them. A pickle is read whole."""
+    from canvasdag.values.storing import parquet
+
+    if path.suffix == ".parquet":
+        return present(parquet.read_head(path, rows))
+    value: Any = read_value(path)
+    if isinstance(value, SqlTable):
+        return SqlTable(value.arrow.slice(0, rows)).to_pandas()
+    return value.iloc[:rows] if isinstance(value, pd.DataFrame | pd.Series) else value

@@ -1,0 +1,153 @@
+"""Give each reader a view of a value through which it cannot change the original."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from canvasdag.values import internals
+from canvasdag.values.cells import SCALARS, is_plain, survey
+from canvasdag.values.copying import Copier
+from canvasdag.values.definitions import Namespace
+from canvasdag.values.digesting import frames
+from canvasdag.values.digests import digest, new_walk
+from canvasdag.values.findings import Findings, Fingerprint, UndigestableError
+from canvasdag.values.internals import ARROW_BACKED
+from canvasdag.values.sqltable import SqlTable
+
+_HOLDERS = (dict, list, tuple)
+
+
+def isolate(value: object, namespace: Namespace = None, deep: bool = False) -> object:
+    """A reader's own view of a value. With `deep`, it shares nothing that can be written."""
+    if type(value) in SCALARS:
+        return value
+    if _is_plain_frame(value):
+        return _copy_frame(value, share=not deep)
+    share = not deep and _holds_big_frames(value)
+    return Copier(namespace, _is_plain_frame, lambda frame: _copy_frame(frame, share)).copy(value)
+
+
+def shares_memory(value: object) -> bool:
+    """Whether a reader could write through `isolate(value)`, so that `intact` must be asked."""
+    if type(value) in SCALARS:
+        return False
+    if isinstance(value, SqlTable):
+        return internals.is_big_shape(*value.arrow.shape)
+    if _is_plain_frame(value):
+        return internals.is_big(value)
+    return _holds_big_frames(value) or not Copier(None, _is_plain_frame).can_copy(value)
+
+
+def intact(
+    value: object,
+    fingerprint: Fingerprint,
+    columns: Collection[str] | None = None,
+    findings: Findings | None = None,
+) -> bool:
+    """Whether a value is as it was, looking only where a reader of `columns` could write.
+
+    `findings` gives the `namespace` and `opaque` that the fingerprint was taken with.
+    """
+    if isinstance(value, SqlTable):
+        if value.lent is None or intact(*value.lent, columns):
+            return True
+        value.forget_pandas()
+        return False
+    try:
+        if type(value) is pd.DataFrame and fingerprint.columns is not None:
+            return _columns_intact(value, fingerprint, columns, findings or Findings())
+        return digest(value, findings) == fingerprint.digest
+    except UndigestableError:
+        return False
+
+
+def _columns_intact(
+    frame: pd.DataFrame, before: Fingerprint, columns: Collection[str] | None, findings: Findings
+) -> bool:
+    walk, digests = new_walk(findings), before.columns or {}
+    labels = internals.labels_of(frame.columns)
+    if columns is None and labels != list(digests):
+        return False
+    wanted = set(labels if columns is None else columns)
+    for label, array in zip(labels, internals.arrays_of(frame), strict=True):
+        writable = label in wanted and not isinstance(array, ARROW_BACKED)
+        if writable and frames.digest_array(array, walk) != digests.get(label):
+            return False
+    return frames.digest_rows_of(frame, walk) == before.rows
+
+
+def _holds_big_frames(value: Any) -> bool:
+    """Whether it is a dict, list or tuple of frames and plain data, and some frame is big."""
+    if type(value) not in _HOLDERS:
+        return False
+    items = value.values() if type(value) is dict else value
+    if not {pd.DataFrame, pd.Series}.intersection(map(type, items)):
+        return False
+    tables = [item for item in items if _is_plain_frame(item)]
+    ids = set(map(id, tables))
+    rest = [item for item in items if id(item) not in ids]
+    return is_plain(rest, _HOLDERS) and any(map(internals.is_big, tables))
+
+
+def _is_plain_frame(value: Any) -> bool:
+    """Whether it is a DataFrame or Series that copying its arrays makes independent."""
+    if type(value) not in (pd.DataFrame, pd.Series) or internals.added_attributes(value):
+        return False
+    if value.attrs and not is_plain([value.attrs], (*_HOLDERS, set)):
+        return False
+    arrays = [block.values for block in internals.blocks_of(value)]
+    arrays.extend(array for axis in value.axes for array in _arrays_in(axis))
+    return all(map(_has_plain_cells, arrays))
+
+
+def _arrays_in(index: pd.Index) -> Iterator[Any]:
+    if isinstance(index, pd.MultiIndex):
+        yield from map(internals.values_of, index.levels)
+    elif not isinstance(index, pd.RangeIndex):
+        yield internals.values_of(index)
+
+
+def _has_plain_cells(array: Any) -> bool:
+    if isinstance(array, np.ndarray):
+        if array.dtype.kind != "O":
+            return not array.dtype.hasobject
+        return all(survey(row).immutable for row in np.atleast_2d(array))
+    if isinstance(array, pd.Categorical):
+        return all(map(_has_plain_cells, _arrays_in(array.categories)))
+    return isinstance(array, frames.KNOWN_ARRAYS)
+
+
+def _copy_frame(frame: Any, share: bool) -> Any:
+    share = share and internals.is_big(frame)
+    copy = frame.copy(deep=not share)
+    for block in internals.blocks_of(copy):
+        if isinstance(block.values, ARROW_BACKED):
+            if share:  # a write replaces the data inside this wrapper
+                block.values = block.values.copy()
+        elif isinstance(block.values, pd.Categorical) and not share:
+            block.values = _own_categories(block.values)
+    index = frame.index
+    shared_index = share and not isinstance(index, pd.RangeIndex)
+    axes = [index.view() if shared_index else _copy_index(index)]
+    if frame.ndim == 2:
+        axes.insert(0, _copy_index(frame.columns))
+    internals.replace_axes(copy, axes)
+    return copy
+
+
+def _copy_index(index: Any) -> Any:
+    if isinstance(index, pd.RangeIndex):  # a view would share the array that `.values` keeps
+        return pd.RangeIndex.from_range(range(index.start, index.stop, index.step), index.name)
+    if isinstance(index, pd.CategoricalIndex):
+        return pd.CategoricalIndex(_own_categories(index.array.copy()), name=index.name)
+    if isinstance(index, pd.MultiIndex):
+        levels = [_copy_index(level) for level in index.levels]
+        codes = [codes.copy() for codes in index.codes]
+        return pd.MultiIndex(levels, codes, names=index.names, verify_integrity=False)
+    return internals.copy_flat_index(index)
+
+
+def _own_categories(array: Any) -> Any:
+    return internals.with_categories(array, _copy_index(array.categories))

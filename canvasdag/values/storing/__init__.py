@@ -1,0 +1,1 @@
+"""Values as Parquet and pickle files."""
