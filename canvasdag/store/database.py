@@ -17,6 +17,7 @@ from canvasdag.store.notices import Notices
 TIMEOUT_SECONDS = 3.0
 """How long to wait for another kernel, which may have been suspended in mid-write."""
 _FALLBACK_SECONDS = 5.0
+_ABSENT = -1
 _DAMAGE_CODES = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_IOERR_SHORT_READ)
 
 # Damaged text in the index reaches Python as UnicodeDecodeError, and a damaged length as
@@ -38,11 +39,11 @@ if sys.platform != "win32":
 
 
 def _stat(path: str) -> tuple[int, int]:
-    """A file's inode and size, or zeros."""
+    """A file's inode and size."""
     try:
         status = os.stat(path)
     except OSError:
-        return 0, 0
+        return _ABSENT, 0
     return status.st_ino, status.st_size
 
 
@@ -52,8 +53,8 @@ class _Link:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.connection: sqlite3.Connection | None = None
-        self.inode = 0
-        self.shared_inode = 0
+        self.inode = _ABSENT
+        self.shared_inode = _ABSENT
         self.shared_size = 0
         self.fallback_until = 0.0
         """Set on a connection that reads without locks, until a normal one is tried again."""
@@ -117,7 +118,6 @@ class Database:
         for link in (self._reader, self._writer):
             with link.lock:
                 link.close()
-                link.inode = 0
 
     def _current(self, link: _Link) -> sqlite3.Connection | None:
         """The link's connection, if it is still on the files that are on disk."""
@@ -131,7 +131,7 @@ class Database:
                 os.truncate(self._shared, link.shared_size)
                 raise sqlite3.DatabaseError("the shared-memory file was cut short")
             link.shared_size = shared_size
-        if not inode:
+        if inode == _ABSENT:
             self._notices.lost("was deleted")
         expired = link.fallback_until and link.fallback_until < time.monotonic()
         if expired or (inode, shared_inode) != (link.inode, link.shared_inode):

@@ -104,7 +104,7 @@ class Transaction:
 
     def remove_damaged(self, rows: Iterable[tuple[int, int]]) -> None:
         """Remove traces by their ids and the checksums that they failed."""
-        query = "SELECT id FROM traces INDEXED BY traces_by_slot WHERE id = ? AND checksum IS ?"
+        query = "SELECT id FROM traces WHERE id = ? AND checksum IS ?"
         for row in rows:
             if self._run(query, row).fetchall():
                 self.remove_trace(row[0])
