@@ -18,7 +18,7 @@ import canvasdag as _canvasdag
 _canvas, _events = _canvasdag.current(), []
 _canvas.subscribe(
     lambda e: type(e).__name__ == "NodeChanged"
-    and not _canvas.view(e.name).progress
+    and not (e.state == 'streaming' and _canvas.view(e.name).progress)
     and _events.append((e.name, str(e.state)))
 );
 """

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import platformdirs
 import traitlets
@@ -13,7 +13,7 @@ from traitlets.config import Configurable
 from canvasdag.engine import explain
 from canvasdag.engine.board import Board
 from canvasdag.engine.engine import Engine, is_inside_node
-from canvasdag.engine.events import Listener, NodeView, Notice, Report, State
+from canvasdag.engine.events import Closed, Listener, NodeView, Notice, Report, State
 from canvasdag.engine.host import Host
 from canvasdag.engine.reading import current_reading
 from canvasdag.engine.refresh import Refresh
@@ -23,6 +23,9 @@ from canvasdag.graph import Declaration
 from canvasdag.graph.declaration import Names, PathLike
 from canvasdag.store import MissingValueError, Store, parse_size
 from canvasdag.values import SqlTable, isolate, present, read_head, shares_memory
+
+if TYPE_CHECKING:
+    from canvasdag.engine.context import Context
 
 
 def _size(**options: Any) -> traitlets.Union:
@@ -160,7 +163,7 @@ class Canvas(Configurable):
             value = value.head(rows)
         return isolate(present(value), self.namespace, True)
 
-    def context(self, name: str, sample_rows: int = 5) -> list[dict[str, Any]]:
+    def context(self, name: str, sample_rows: int = 5) -> "Context":
         """For each parent: its description, columns, dtypes, row count and first rows."""
         from canvasdag.engine.context import describe_parents
 
@@ -222,6 +225,7 @@ class Canvas(Configurable):
         if "engine" in vars(self):
             self.cancel()
             self.engine.shop.store.close()
+        self.board.emit(Closed())
 
     def __enter__(self) -> "Canvas":
         return self

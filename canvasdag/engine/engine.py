@@ -72,6 +72,7 @@ class Engine:
             if before is None or node in outdated:
                 node.asked = True
             self.scheduler.outdate(outdated)
+            self.scheduler.watch_orphans(outdated)
             if before is None:
                 self.scheduler.outdate({node: "not run yet"})
             return node
@@ -81,6 +82,7 @@ class Engine:
             outdated = self.board.remove(node)
             self._retire(node)
             self.scheduler.outdate(outdated)
+            self.scheduler.watch_orphans(outdated)
 
     def sweep(
         self, needed: Collection[Node] | None = (), named: Collection[str] = ()
@@ -125,16 +127,20 @@ class Engine:
                 self.scheduler.ask(node, force=node in forced)
             return self.scheduler.request(covered)
 
-    def start_cell(self, node: Node, *, ask: bool = True) -> Refresh:
-        """What running a node's cell does: its descendants follow, unasked."""
+    def ask_for_cell(self, node: Node) -> None:
+        """The node's own cell runs."""
+        self.scheduler.ask(node, force=False)
+        if node.state is State.SUCCESS:
+            node.reused = True
+            self.board.set_state(node, State.SUCCESS, "nothing it reads changed")
+
+    def start_cell(self, node: Node, besides: Collection[str] = ()) -> Refresh:
+        """Bring a node up to date, and then its descendants, unasked."""
         with self.changing():
-            self.sweep([node])
-            if ask:
-                self.scheduler.ask(node, force=False)
-            if node.state is State.SUCCESS and ask:
-                node.reused = True
-                self.board.set_state(node, State.SUCCESS, "nothing it reads changed")
-            return self.scheduler.request(self.scope([node], only=not self.board.unsettled))
+            covered = self.scope([node], only=not self.board.unsettled)
+            return self.scheduler.request(
+                [n for n in covered if n is node or n.name not in besides]
+            )
 
     def propagate(self) -> Refresh | None:
         """Act on the changes that sweeps have found."""

@@ -34,6 +34,7 @@ class NodeView:
     summary: str = ""
     rows: int | None = None
     progress: str = ""
+    """How far its run is, or in `success`, how many of its partitions had to run."""
     volatile: tuple[str, ...] = ()
     finished_at: float | None = None
     """When its value was computed, in seconds since the epoch."""
@@ -113,6 +114,11 @@ class Notice:
     text: str
 
 
-Event = NodeChanged | OutputChanged | GraphChanged | RefreshStarted | RefreshEnded | Notice
+@dataclass(frozen=True)
+class Closed:
+    """The canvas was closed, and keeps nothing current any more."""
+
+
+Event = Closed | NodeChanged | OutputChanged | GraphChanged | RefreshStarted | RefreshEnded | Notice
 Listener = Callable[[Event], None]
 """Called on any thread while the engine is locked: it should note the event and return."""

@@ -20,7 +20,7 @@ from canvasdag.engine.run import Again, Done, Failed, Outcome, Run
 from canvasdag.engine.signals import NeedsNode, ValueLost
 from canvasdag.engine.workshop import Workshop
 from canvasdag.errors import BodyError, CycleError
-from canvasdag.inputs.base import Input
+from canvasdag.inputs.base import MISSING, Input
 from canvasdag.inputs.variables import Variable
 
 _RUNS_PER_REFRESH = 3
@@ -119,6 +119,18 @@ class Scheduler:
         for node in changes:
             self._board.unlearn(node)
         return touched
+
+    def watch_orphans(self, nodes: Iterable[Node]) -> None:
+        """A plain variable may take the place of a removed parent."""
+        for node in nodes:
+            if absent := [name for name in node.orphaned if name not in self._board.owners]:
+                self._shop.watch.follow(node, {Variable(name): MISSING for name in absent})
+
+    def postpone(self, names: Collection[str]) -> None:
+        """Start none of these nodes for now. Those that run already go on."""
+        self.postponed.update(names)
+        waiting = (n for n, task in self._tasks.items() if task.run and n.state is State.PENDING)
+        self.outdate({node: node.reason for node in waiting if node.name in self.postponed})
 
     def lose(self, nodes: Iterable[Node]) -> list[Node]:
         """These nodes' values are gone from memory and from disk."""
@@ -223,8 +235,6 @@ class Scheduler:
         elif node.name in self.postponed:
             self._hold(node, "its cell is about to run")
         elif hold := shop.rebuilder.missing(node, asked=node.asked):
-            absent = [Variable(name) for name in node.orphaned if name not in board.owners]
-            shop.watch.follow(node, {source: source.observe(shop.scene) for source in absent})
             self._hold(node, hold.reason)
         else:
             try:

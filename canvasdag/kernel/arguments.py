@@ -6,8 +6,10 @@ import shlex
 from typing import Any, NoReturn
 
 from IPython.core.error import UsageError
+from IPython.core.inputtransformer2 import leading_empty_lines, leading_indent
 
-from canvasdag.errors import suggestion
+from canvasdag.errors import DeclarationError, suggestion
+from canvasdag.graph import Declaration
 
 
 class Parser(argparse.ArgumentParser):
@@ -124,3 +126,19 @@ CACHE.option(
 PARSERS = {
     parser.prog.lstrip("%"): parser for parser in (NODE, REFRESH, GRAPH, STATUS, WHY, REMOVE, CACHE)
 }
+
+
+def parse_cell(line: str, body: str) -> Declaration:
+    """The declaration that `%%canvas_node` is given. Raises UsageError."""
+    try:
+        return Declaration.parse(code=body, **NODE.read(line))
+    except DeclarationError as error:
+        raise UsageError(str(error)) from None
+
+
+def declaration_in(source: str) -> Declaration | None:
+    """What running a cell would declare, or None for a plain cell. Raises UsageError."""
+    ended = source if source.endswith("\n") else source + "\n"
+    first, *body = leading_indent(leading_empty_lines(ended.splitlines(keepends=True)))
+    magic, _, line = first.rstrip().partition(" ")
+    return parse_cell(line, "".join(body)) if magic == NODE.prog and body else None

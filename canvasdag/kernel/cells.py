@@ -25,6 +25,8 @@ from canvasdag.kernel import wording
 from canvasdag.store import Output
 
 _TICK = 0.1
+_SPARE_DISPLAYS = 2
+_ABOUT_A_NODE = (NodeChanged, OutputChanged, GraphChanged)
 _BLANK: Output = {"data": {}, "metadata": {}}
 _PICTURES = ("image/png", "image/jpeg")
 _session, _numbers = uuid.uuid4().hex[:12], count()
@@ -44,6 +46,7 @@ class Cells:
     def __init__(self, engine: Callable[[], Engine], publisher: Any) -> None:
         self._engine, self._publisher = engine, publisher
         self._cells: dict[str, _Cell] = {}
+        self._vacated: list[_Cell] = []
         self._dirty: set[str] = set()
         self._lock = threading.RLock()
         self._wanted = threading.Event()
@@ -53,18 +56,15 @@ class Cells:
         self._can_update = hasattr(publisher, "session")  # a terminal cannot
 
     def on_event(self, event: Event) -> None:
-        about_node = isinstance(event, NodeChanged | OutputChanged | GraphChanged)
-        if about_node and (name := event.name) in self._cells:
-            self._dirty.add(name)
+        if isinstance(event, _ABOUT_A_NODE) and event.name in self._cells:
+            self._dirty.add(event.name)
             if not self._wanted.is_set():
                 self._wanted.set()
 
     @contextmanager
-    def showing(self, node: Node, *, moved: bool) -> Iterator[None]:
+    def showing(self, node: Node) -> Iterator[None]:
         """The current cell is this node's. Its outputs stream in, and are final at the end."""
         with self._lock:
-            if moved and (old := self._cells.get(node.name)):
-                self._fill(old, [wording.note(f"○ {node.name} is now declared in another cell")])
             self._cells[node.name] = cell = _Cell(node)
             self._context = contextvars.copy_context()
             if self._painter is None:
@@ -77,12 +77,22 @@ class Cells:
         finally:
             self._finish(cell)
 
+    def vacate(self, name: str) -> None:
+        """The node has moved to another cell. It takes no lock, so the engine's may be held."""
+        if old := self._cells.pop(name, None):
+            self._vacated.append(old)
+
     def show(self, output: Output) -> None:
         """Add a display to the current cell."""
         self._publish(output, None, update=False)
 
     def flush(self) -> None:
         with self._lock:
+            while self._vacated:
+                old = self._vacated.pop()
+                self._fill(
+                    old, [wording.note(f"○ {old.node.name} is now declared in another cell")]
+                )
             while self._dirty:
                 name = self._dirty.pop()
                 if cell := self._cells.get(name):
@@ -106,6 +116,8 @@ class Cells:
             if cell.ids:
                 self._publisher.clear_output(wait=True)
             cell.shown = self._contents(cell, raising=True)
+            if cell.node.state is not State.SUCCESS and self._can_update:
+                cell.shown[-1:-1] = [_BLANK] * _SPARE_DISPLAYS  # for when it runs
             cell.raised = cell.node.state is State.ERROR
             cell.ids = [_new_id() for _ in cell.shown]
             for output, display_id in zip(cell.shown, cell.ids, strict=True):
@@ -114,7 +126,7 @@ class Cells:
     def _paint(self, cell: _Cell) -> None:
         if self._engine().board.nodes.get(cell.node.name) is not cell.node:
             self._fill(cell, [wording.note(f"○ {cell.node.name} was removed")])
-            del self._cells[cell.node.name]
+            self._cells.pop(cell.node.name, None)
             return
         if cell.running and not self._can_update:
             return

@@ -24,9 +24,13 @@ def unload_ipython_extension(shell: InteractiveShell) -> None:
 
 def current() -> Canvas:
     """The kernel's canvas."""
+    return current_notebook().canvas
+
+
+def current_notebook() -> Notebook:
     notebook = _loaded.get(get_ipython())
     if notebook is None:
         raise CanvasError(
             "There is no current canvas: run `%load_ext canvasdag`, or make a `canvasdag.Canvas()`."
         )
-    return notebook.canvas
+    return notebook

@@ -42,6 +42,7 @@ class ShellHost(Host):
         if isinstance(value, SqlTable):
             return _render_table(value)
         formatter: Any = self.shell.display_formatter
+        figures.shown_by_value(value)
         data, metadata = formatter.format(value)
         return _output(data, metadata) if data else None
 

@@ -3,26 +3,17 @@
 from collections.abc import Callable
 from typing import Any
 
-from IPython.core.error import UsageError
 from IPython.core.magic import no_var_expand
 from IPython.display import display
 
 from canvasdag.engine.events import State
 from canvasdag.engine.explain import headline
-from canvasdag.errors import DeclarationError, RefreshError
-from canvasdag.graph import KINDS, Declaration
+from canvasdag.errors import RefreshError
+from canvasdag.graph import KINDS
 from canvasdag.kernel import wording
-from canvasdag.kernel.arguments import NODE, PARSERS, Parser
+from canvasdag.kernel.arguments import NODE, PARSERS, Parser, parse_cell
 from canvasdag.kernel.notebook import Notebook
 from canvasdag.store import format_size
-
-
-def parse_cell(line: str, body: str) -> Declaration:
-    """The declaration in a `%%canvas_node` cell."""
-    try:
-        return Declaration.parse(code=body, **NODE.read(line))
-    except DeclarationError as error:
-        raise UsageError(str(error)) from None
 
 
 class Magics:

@@ -13,6 +13,7 @@ from canvasdag.engine.engine import is_inside_node
 from canvasdag.engine.events import Event, NodeChanged, Report, State
 from canvasdag.engine.node import Node
 from canvasdag.engine.outputs import restore_streams, route_streams
+from canvasdag.engine.refresh import Refresh
 from canvasdag.graph import Declaration
 from canvasdag.inputs.reach import WORD
 from canvasdag.inputs.tracking import remove_hooks
@@ -20,6 +21,7 @@ from canvasdag.kernel import wording
 from canvasdag.kernel.cells import Cells
 from canvasdag.kernel.host import ShellHost
 from canvasdag.kernel.plain import PlainCells
+from canvasdag.kernel.queue import RunQueue
 from canvasdag.kernel.statements import HOOK
 from canvasdag.kernel.tracebacks import Tracebacks
 
@@ -33,6 +35,7 @@ class Notebook:
         self.canvas = canvas = Canvas(host=host, parent=shell)
         self.cells = Cells(lambda: canvas.engine, shell.display_pub)
         self.plain = PlainCells(canvas, self.tell)
+        self.queue = RunQueue(canvas, self.declare)
         self.homes: dict[str, str] = {}
         """For each node, the id of the cell that declared it, where the front end sends ids."""
         self.cell_id: str | None = None
@@ -53,7 +56,8 @@ class Notebook:
         if host.kernel is not None:
             host.call_soon(route_streams)
         vars(builtins)[HOOK] = self.plain.before
-        undo.callback(vars(builtins).pop, HOOK, None)
+        # The rest of the cell that unloads the extension still calls it.
+        undo.callback(vars(builtins).update, {HOOK: id})
         registries: list[Any] = [shell.configurables, shell.ast_transformers]
         for registry, item in zip(registries, (canvas, self), strict=True):
             registry.append(item)
@@ -68,31 +72,46 @@ class Notebook:
         for method in ("do_complete", "do_inspect") if host.kernel is not None else ():
             self._load_before(method)
 
+    def declare(self, declaration: Declaration, cell_id: str | None) -> Node:
+        """Declare a node as its cell does, which retires what that cell declared before."""
+        node = self.canvas.engine.declare(declaration, self._nodes_in([cell_id]))
+        if self.homes.pop(node.name, cell_id) != cell_id and cell_id is not None:
+            self.cells.vacate(node.name)
+        if cell_id is not None:
+            self.homes[node.name] = cell_id
+        return node
+
     def run_node_cell(self, declaration: Declaration) -> None:
-        engine, name = self.canvas.engine, declaration.name
-        node = engine.declare(declaration, self._nodes_in([self.cell_id]))
+        engine, name, queue = self.canvas.engine, declaration.name, self.queue
+        started = queue.claim(declaration)
+        node = self._board.nodes[name] if started else self.declare(declaration, self.cell_id)
         self._declared = True
-        moved = self.homes.pop(name, self.cell_id) != self.cell_id
-        if self.cell_id is not None:
-            self.homes[name] = self.cell_id
-        with self.cells.showing(node, moved=moved):
+
+        def start() -> Refresh | None:
+            engine.scheduler.postponed.discard(name)
+            engine.sweep([node])
+            if not started:
+                engine.ask_for_cell(node)
             if self.canvas.mode == "lazy":
-                with engine.changing():
-                    engine.sweep([node])
-                    engine.scheduler.ask(node, force=False)
-                return
-            report = engine.run(lambda: engine.start_cell(node)).report
-        if any(other != name for other in (*report.executed, *report.failed, *report.blocked)):
-            self.tell(report, "Also ", besides=name)
+                return None
+            queue.start_ahead(node)
+            return engine.start_cell(node, besides=queue.upcoming())
+
+        with self.cells.showing(node):
+            refresh = engine.run(start)
+        report = refresh.report if refresh else Report()
+        told = {name, *queue.upcoming()}
+        if not told.issuperset([*report.executed, *report.failed, *report.blocked]):
+            self.tell(report, "Also ", besides=told)
         if node.state is State.ERROR and node.failure is not None:
             self._tracebacks.raised = node.failure
             raise node.failure.error
 
-    def tell(self, report: Report, lead: str = "", besides: str = "") -> None:
+    def tell(self, report: Report, lead: str = "", besides: Collection[str] = ()) -> None:
         """One line on what a refresh did, and one more for each failure."""
         with self._board.lock:
             names = [name for name in report.names() if name in self._board.nodes]
-            order = [name for name in self._board.dag.order(names) if name != besides]
+            order = [name for name in self._board.dag.order(names) if name not in besides]
             failed = (self._board.nodes[name] for name in order if name in report.failed)
             failures = [f"✗ {node.name} failed: {node.reason}" for node in failed]
         text = f"{lead}{wording.summary(report, order) or 'nothing to do'}"
@@ -107,6 +126,7 @@ class Notebook:
 
     def _on_event(self, event: Event) -> None:
         self.cells.on_event(event)
+        self.queue.on_event(event)
         if isinstance(event, NodeChanged) and event.state is State.SUCCESS:
             self._succeeded.add(event.name)
 
@@ -121,6 +141,7 @@ class Notebook:
             return
         self.cell_id, self._declared = info.cell_id, False
         self.plain.named.clear()
+        self.queue.enter(info.cell_id, info.raw_cell)
         if not self._board.nodes:
             return
         engine = self.canvas.engine
@@ -141,6 +162,8 @@ class Notebook:
         if self._depth:
             return
         interrupted = isinstance(getattr(result, "error_in_exec", None), KeyboardInterrupt)
+        if result is None or not result.success:
+            self.queue.abort()
         if self._board.nodes and not self._declared:
             with suppress(KeyboardInterrupt):
                 self._after_plain_cell(propagate=not interrupted)
