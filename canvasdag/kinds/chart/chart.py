@@ -1,14 +1,12 @@
 """The value of a chart node."""
 
-import base64
 import json
 import os
-import struct
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from canvasdag.kinds.chart.picture import SCALE, draw
+from canvasdag.kinds.chart.picture import bundle, draw
 from canvasdag.kinds.chart.vocabulary import Json
 
 # JupyterLab draws version 5, and a notebook with a version 6 output fails validation.
@@ -46,10 +44,4 @@ class Chart:
     def _repr_mimebundle_(
         self, include: object = None, exclude: object = None
     ) -> tuple[Json, Json]:
-        width, height = struct.unpack(">II", self.png[16:24])
-        data = {
-            MIME_TYPE: self.spec,
-            "image/png": base64.b64encode(self.png).decode(),
-            "text/plain": repr(self),
-        }
-        return data, {"image/png": {"width": width // SCALE, "height": height // SCALE}}
+        return bundle(self.png, {MIME_TYPE: self.spec, "text/plain": repr(self)})

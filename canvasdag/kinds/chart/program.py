@@ -7,7 +7,6 @@ from functools import partial
 from canvasdag.graph import Declaration
 from canvasdag.kinds.chart.body import read_body
 from canvasdag.kinds.chart.chart import Chart
-from canvasdag.kinds.chart.picture import RENDERER
 from canvasdag.kinds.chart.request import Request
 from canvasdag.kinds.chart.spec import build_spec
 from canvasdag.kinds.chart.table import Table
@@ -18,7 +17,7 @@ class ChartProgram(Program):
     def __init__(self, declaration: Declaration) -> None:
         super().__init__(declaration)
         body = read_body(declaration.code)
-        self.key = json.dumps([body, RENDERER])
+        self.key = json.dumps(body)
         self._request = Request.parse(body)
         self._source = unicodedata.normalize("NFKC", self._request.source)  # as Python reads names
         self.names = (self._source,)
