@@ -12,11 +12,12 @@ from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from canvasdag.values.cells import SCALARS
 from canvasdag.values.definitions import Namespace, bound_to, home_module, is_defined_here
-from canvasdag.values.digests import digest_definition
+from canvasdag.values.digests import try_digest
 from canvasdag.values.shapes import is_polars
 from canvasdag.values.sqltable import SqlTable
 from canvasdag.values.storing import recipes
@@ -42,6 +43,8 @@ class Copier:
         """What cannot be copied is given as it is, within a copy of any plain container."""
         with suppress(Exception):
             return self._take_apart(value)()
+        if isinstance(value, pd.DataFrame | pd.Series):
+            return value.copy()
         if depth and type(value) is dict:
             return {key: self.copy(item, depth - 1) for key, item in value.items()}
         if depth and (type(value) is list or type(value) is tuple):
@@ -78,8 +81,8 @@ class Copier:
         current = bound_to(kind.__qualname__, self.namespace) if is_defined_here(kind) else None
         if current is kind or not isinstance(current, type):
             return kind
-        before = digest_definition(kind, self.namespace)
-        return current if before and before == digest_definition(current, self.namespace) else kind
+        before = try_digest(kind, self.namespace)
+        return current if before and before == try_digest(current, self.namespace) else kind
 
 
 def _stays_itself(value: Any) -> bool:

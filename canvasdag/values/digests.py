@@ -47,10 +47,9 @@ def new_walk(findings: Findings) -> Walk:
     return Walk(findings, _rule_for)
 
 
-def digest_definition(definition: object, namespace: Namespace) -> str | None:
-    """What a notebook's class or function must still match to count as the same one."""
+def try_digest(value: object, namespace: Namespace) -> str | None:
     try:
-        return digest(definition, Findings(namespace))
+        return digest(value, Findings(namespace))
     except UndigestableError:
         return None
 

@@ -8,8 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from canvasdag.values.definitions import Namespace
-from canvasdag.values.digests import digest
-from canvasdag.values.findings import Findings, UndigestableError
+from canvasdag.values.digests import try_digest
 from canvasdag.values.shapes import present, project
 from canvasdag.values.sqltable import SqlTable
 
@@ -47,9 +46,10 @@ def _write_parquet(value: object, path: Path, namespace: Namespace) -> bool:
         return True
     try:
         again = parquet.read(path, namespace, None)
-        return digest(again, Findings(namespace)) == digest(value, Findings(namespace))
-    except (pa.ArrowException, OSError, UndigestableError, ValueError, TypeError):
+    except (pa.ArrowException, OSError, ValueError, TypeError):
         return False
+    written = try_digest(value, namespace)
+    return written is not None and written == try_digest(again, namespace)
 
 
 def read_value(

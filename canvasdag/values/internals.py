@@ -1,5 +1,6 @@
 """How pandas keeps a frame. Its public API costs too much for each column of each run."""
 
+import importlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -83,15 +84,15 @@ def select_columns(frame: Any, positions: list[int]) -> pd.DataFrame:
     """Like `frame.iloc[:, positions]`, but never copying."""
     taken = np.array(positions, np.intp)
     manager = frame._mgr.reindex_indexer(frame.columns[taken], taken, axis=0, only_slice=True)
-    selected: pd.DataFrame = frame._constructor_from_mgr(manager, axes=manager.axes)
-    return selected.__finalize__(frame)
+    selected: pd.DataFrame = frame._constructor_from_mgr(manager, manager.axes).__finalize__(frame)
+    return selected
 
 
 def frame_of(arrays: Sequence[Any], index: pd.Index, columns: pd.Index) -> pd.DataFrame:
     """A frame that takes these arrays as they are."""
-    from pandas.api.internals import create_dataframe_from_blocks
-
-    return create_dataframe_from_blocks(list(_blocks(arrays)), index, columns)
+    create = importlib.import_module("pandas.api.internals").create_dataframe_from_blocks
+    frame: pd.DataFrame = create(list(_blocks(arrays)), index, columns)
+    return frame
 
 
 def _blocks(arrays: Sequence[Any]) -> Iterator[tuple[Any, np.ndarray]]:
@@ -112,7 +113,7 @@ def replace_axes(frame: Any, axes: list[pd.Index]) -> None:
 
 
 def copy_flat_index(index: Any) -> Any:
-    if type(index) is pd.Index:
+    if index._typ == "index":
         return index._simple_new(index._data.copy(), name=index.name)
     return index.copy(deep=True)
 

@@ -11,7 +11,7 @@ from canvasdag.values.cells import SCALARS, is_plain, survey
 from canvasdag.values.copying import Copier
 from canvasdag.values.definitions import Namespace
 from canvasdag.values.digesting import frames
-from canvasdag.values.digests import digest, new_walk
+from canvasdag.values.digests import digest, new_walk, try_digest
 from canvasdag.values.findings import Findings, Fingerprint, UndigestableError
 from canvasdag.values.internals import ARROW_BACKED
 from canvasdag.values.sqltable import SqlTable
@@ -35,9 +35,12 @@ def shares_memory(value: object) -> bool:
         return False
     if isinstance(value, SqlTable):
         return internals.is_big_shape(*value.arrow.shape)
-    if _is_plain_frame(value):
-        return internals.is_big(value)
-    return _holds_big_frames(value) or not Copier(None, _is_plain_frame).can_copy(value)
+    if isinstance(value, pd.DataFrame | pd.Series):
+        return internals.is_big(value) and _is_plain_frame(value)
+    if _holds_big_frames(value):
+        return True
+    # What cannot be copied is shared. That is worth saying only if a change to it can be seen.
+    return not Copier(None, _is_plain_frame).can_copy(value) and bool(try_digest(value, None))
 
 
 def intact(
@@ -144,7 +147,7 @@ def _copy_index(index: Any) -> Any:
         return pd.CategoricalIndex(_own_categories(index.array.copy()), name=index.name)
     if isinstance(index, pd.MultiIndex):
         levels = [_copy_index(level) for level in index.levels]
-        codes = [codes.copy() for codes in index.codes]
+        codes: Any = [codes.copy() for codes in index.codes]
         return pd.MultiIndex(levels, codes, names=index.names, verify_integrity=False)
     return internals.copy_flat_index(index)
 

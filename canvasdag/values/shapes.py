@@ -12,6 +12,14 @@ import pyarrow as pa
 from canvasdag.values import internals
 from canvasdag.values.sqltable import SqlTable
 
+_SIZED = (
+    pa.Table,
+    pa.RecordBatch,
+    pa.ChunkedArray,
+    pa.Array,
+    pd.Index,
+    pd.api.extensions.ExtensionArray,
+)
 _SAMPLE = 32
 _MOST_OBJECTS = 2_000
 
@@ -89,7 +97,7 @@ def _measure(item: Any) -> tuple[int, int, list[Any]]:
         held = [*item.levels, *item.codes]
     elif isinstance(item, internals.ARROW_BACKED):
         own = internals.arrow_of(item).get_total_buffer_size()
-    elif isinstance(item, pa.Table | pa.RecordBatch | pa.ChunkedArray | pa.Array) or isinstance(item, pd.Index | pd.api.extensions.ExtensionArray):
+    elif isinstance(item, _SIZED):
         own = item.nbytes
     elif is_polars(item, "DataFrame", "Series"):
         own = item.estimated_size()

@@ -134,7 +134,9 @@ def _from_interval(column: pa.ChunkedArray) -> np.ndarray:
             for cell in column.to_pylist()
         ]
         return conversions.to_objects(offsets)
-    lengths = (days.astype(np.int64) * _MICROSECONDS_A_DAY + nanoseconds // 1000).view("m8[us]")
+    lengths: np.ndarray = (days.astype(np.int64) * _MICROSECONDS_A_DAY + nanoseconds // 1000).view(
+        "m8[us]"
+    )
     lengths[conversions.to_numpy(column.is_null())] = np.timedelta64("NaT")
     return lengths
 

@@ -90,8 +90,8 @@ def _function_parts(function: FunctionType, walk: Walk) -> Iterator[object]:
     if module := globals_module(function):
         yield module
     elif function.__globals__ is not walk.findings.namespace:
-        if named := named_globals(function):
-            yield from pairs(named)
+        for pair in named_globals(function).items():
+            yield from pair
 
 
 def _cell(cell: CellType, walk: Walk) -> Expansion:

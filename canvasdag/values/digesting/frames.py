@@ -122,7 +122,7 @@ def _place(array: Any) -> object:
         if chunks.type.num_fields or pa.types.is_dictionary(chunks.type):
             return None
         return repr(array.dtype), *(
-            (chunk.offset, len(chunk), *(buffer and buffer.address for buffer in chunk.buffers()))
+            (chunk.offset, len(chunk), *(getattr(b, "address", None) for b in chunk.buffers()))
             for chunk in chunks.chunks
         )
     if isinstance(array, internals.TIME_ARRAYS):

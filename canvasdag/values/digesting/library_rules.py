@@ -104,8 +104,10 @@ def _ndarray(array: np.ndarray, walk: Walk) -> Expansion:
 
 def _masked_array(array: Any, walk: Walk) -> Expansion:
     mask = np.ma.getmaskarray(array)
-    fill = None if array is np.ma.masked else array.view().fill_value
-    return True, ("masked", type(array), np.array(array.data), mask, fill, array.hardmask)
+    # Asking for the fill value stores it, so a view is asked.
+    fill = None if array is np.ma.masked else np.asarray(array.view().fill_value).tolist()
+    shown = np.asarray(array.data) if mask.dtype.names else np.asarray(array.data)[~mask]
+    return True, ("masked", type(array), shown, mask.copy(), fill, array.hardmask)
 
 
 def _numpy_scalar(scalar: np.generic, walk: Walk) -> Expansion:

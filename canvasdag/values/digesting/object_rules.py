@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from canvasdag.values.definitions import home_module
+from canvasdag.values.definitions import home_module, is_defined_here
 from canvasdag.values.digesting.code_rules import by_name, pairs
 from canvasdag.values.digesting.hashing import (
     ATOMS,
@@ -104,12 +104,13 @@ def frozen_object(value: object, walk: Walk) -> Expansion:
 
 def _global(value: object, name: str, walk: Walk) -> Expansion:
     module = home_module(value, name)
-    if module is None and hasattr(value, "__dict__") and vars(value):
-        return True, ("named", type(value), *pairs(vars(value)))
-    module = module or pickle.whichmodule(value, name)
-    if module == "__main__" and type(value).__module__ != "typing":
-        raise RefusedError
-    return by_name(module, name, walk)
+    if module is None and type(value).__module__ == "typing":  # the notebook's TypeVar or NewType
+        return False, ("typing", type(value), name, getattr(value, "__supertype__", None))
+    if module is None and (is_defined_here(type(value)) or hasattr(value, "__wrapped__")):
+        return True, ("named", type(value), *_attributes(value))
+    if module is None:  # such as a ufunc, which does not say where it is from
+        pickle.dumps(value)  # fails unless some module has it under this name
+    return by_name(module or type(value).__module__, name, walk)
 
 
 def _recipe_parts(
@@ -129,9 +130,11 @@ def _recipe_parts(
     slotted = type(state) is tuple and len(state) == 2 and type(state[1]) is dict
     cache = _CACHES.get(kind.__module__.partition(".")[0])
     for piece in state if slotted and isinstance(state, tuple) else (state,):
-        if type(piece) is dict:
+        if piece is None or type(piece) is dict:  # merely looking can make an empty __dict__
             yield "attributes"
-            yield from pairs({k: v for k, v in piece.items() if cache is None or k != cache})
+            yield from pairs(
+                {k: v for k, v in (piece or {}).items() if cache is None or k != cache}
+            )
         else:
             yield from ("state", piece)
     yield None if items is None else tuple(items)

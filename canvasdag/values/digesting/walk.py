@@ -25,7 +25,7 @@ class _Step:
     value: object
     numbered_before: int
     functions_before: int
-    parts: Iterator[object] = iter(())
+    parts: Iterator[object]
     tokens: list[bytes] = field(default_factory=list)
 
 
@@ -98,7 +98,7 @@ class _Fold:
 
     def _enter(self, value: object) -> None:
         count = len(self.numbered)
-        step = _Step(value, count, len(self.findings.functions))
+        step = _Step(value, count, len(self.findings.functions), iter(()))
         self.stack.append(step)
         mutable, parts = self.walk.expand(value)
         step.parts = iter(parts)

@@ -64,7 +64,7 @@ def decode(column: Any, codec: Codec) -> Any:
         )
     if isinstance(dtype, pd.StringDtype):
         if dtype.storage == "pyarrow":
-            return pd.arrays.ArrowStringArray(column.cast(pa.large_string()), dtype=dtype)
+            return pd.array(column.cast(pa.large_string()), dtype=dtype)
         return pd.array(decode_objects(column, codec.detail), dtype=dtype)
     if isinstance(dtype, pd.CategoricalDtype):
         codes: Any = decode_codes(column, dtype.categories)
@@ -73,7 +73,7 @@ def decode(column: Any, codec: Codec) -> Any:
         return pd.array(decode(column, codec.detail)).to_period(dtype.freq)
     if isinstance(dtype, pd.IntervalDtype):
         left, right = (decode(end, codec.detail) for end in column.flatten())
-        return pd.arrays.IntervalArray.from_arrays(left, right, dtype=dtype)
+        return pd.arrays.IntervalArray.from_arrays(left, right, dtype.closed, dtype=dtype)
     if isinstance(dtype, pd.DatetimeTZDtype):
         return internals.wrap_times(decode(column, Codec(np.dtype(f"M8[{dtype.unit}]"))), dtype)
     if not isinstance(dtype, np.dtype):
@@ -85,10 +85,13 @@ def decode(column: Any, codec: Codec) -> Any:
 
 def _dictionary(categories: pd.Index) -> Any:
     """Distinct values to write for categories. Intervals and mixtures are written as text."""
+    if isinstance(categories, pd.CategoricalIndex):  # a level of a MultiIndex
+        codes = categories.codes
+        return _dictionary(categories.categories).take(pa.array(codes, mask=codes < 0))
     if not isinstance(categories.dtype, pd.IntervalDtype):
         try:
             values = conversions.single(encode(internals.values_of(categories))[0])
-            if not types.is_null(values.type):
+            if not (types.is_null(values.type) or types.is_nested(values.type)):
                 return values
         except UnfitError:
             pass

@@ -117,7 +117,7 @@ class _IndexLayout:
 
     def build(self, table: pa.Table) -> pd.Index:
         template: Any = self.template
-        if isinstance(template, pd.MultiIndex):
+        if isinstance(self.template, pd.MultiIndex):
             levels = zip(self.names, template.levels, strict=True)
             codes: Any = [columns.decode_codes(table[name], level) for name, level in levels]
             return pd.MultiIndex(
@@ -126,9 +126,11 @@ class _IndexLayout:
         if self.codec is None:
             return self.template if len(template) == len(table) else self.template[: len(table)]
         values = columns.decode(table[self.names[0]], self.codec)
-        if isinstance(template, pd.DatetimeIndex | pd.TimedeltaIndex):
-            return type(template)(values, freq=template.freq, name=template.name)
-        index: pd.Index = pd.Index(values, dtype=values.dtype, name=template.name, copy=False)
+        index: pd.Index
+        if isinstance(self.template, pd.DatetimeIndex | pd.TimedeltaIndex):
+            index = type(template)(values, freq=template.freq, name=template.name, copy=False)
+        else:
+            index = pd.Index(values, dtype=values.dtype, name=template.name, copy=False)
         return index
 
 

@@ -1,6 +1,7 @@
 """Pickles whose classes and functions come back as the notebook's own, if those are the same."""
 
 import builtins
+import enum
 import functools
 import io
 import sys
@@ -19,7 +20,7 @@ from canvasdag.values.definitions import (
     named_globals,
 )
 from canvasdag.values.digesting.bytecode import nested_code
-from canvasdag.values.digests import digest_definition
+from canvasdag.values.digests import try_digest
 from canvasdag.values.findings import UnstorableError, noun_for
 from canvasdag.values.storing import recipes
 from canvasdag.values.storing.recipes import LOADER, Loader
@@ -79,27 +80,30 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         build, arguments, state, fill = recipe
         name = getattr(value, "__qualname__", "")
         named = "<" not in name if isinstance(value, type) else bound_to(name, self.namespace)
-        digest = digest_definition(value, self.namespace) if named else None
+        digest = try_digest(value, self.namespace) if named else None
         found = LOADER, name, digest, build, arguments
         return _find_or_build, found, (LOADER, fill, state), None, None, _fill_if_built
 
     def _class(self, kind: type) -> _Recipe:
-        build, arguments, (members, slots), _, _, fill = super().reducer_override(kind)
-        # With a tracking id, cloudpickle would load the old members into the live class.
-        arguments = *arguments[:-2], None, arguments[-1]
-        # It also sorts the members, and drops those that repeat a base's.
+        build, (*arguments, _, extra), (members, slots), _, _, fill = super().reducer_override(kind)
+        # cloudpickle sorts the members and drops those that repeat a base's.
         ordered = {
             name: members.get(name, member)
             for name, member in vars(kind).items()
             if name in members
             or (name not in _NOT_INHERITED and any(name in vars(b) for b in kind.__bases__))
         }
-        return (
-            build,
-            arguments,
-            (ordered | members | {"__qualname__": kind.__qualname__}, slots),
-            fill,
-        )
+        members = ordered | members | {"__qualname__": kind.__qualname__}
+        state: object = members, slots
+        if issubclass(kind, enum.Enum):  # it also drops aliases, and the attributes of members
+            arguments[3] = {name: member.value for name, member in kind.__members__.items()}
+            attributes = {name: vars(member) for name, member in kind.__members__.items()}
+            others = {name: members[name] for name in members if name not in attributes}
+            state, fill = (fill, (others, slots), attributes), _fill_enum
+        elif vars(kind).get("__slots__"):
+            arguments[3] = arguments[3] | {"__slots__": vars(kind)["__slots__"]}
+        # Given its tracking id, it would load these old members into the live class.
+        return build, (*arguments, None, extra), state, fill
 
     def _function(self, function: FunctionType) -> _Recipe:
         scope: object = globals_module(function)
@@ -130,7 +134,7 @@ def _find_or_build(
     arguments: tuple[object, ...],
 ) -> object:
     current = bound_to(name, loader.context) if digest else None
-    if callable(current) and digest_definition(current, loader.context) == digest:
+    if callable(current) and try_digest(current, loader.context) == digest:
         loader.current.add(id(current))
         return current
     return build(*arguments)
@@ -158,6 +162,13 @@ def _fill_function(function: FunctionType, state: tuple[Any, dict[str, object], 
     attributes, named, _ = state
     recipes.set_function_attributes(function, attributes)
     function.__globals__.update(named)  # none, unless the globals were made by this load
+
+
+def _fill_enum(kind: type[enum.Enum], packed: tuple[Any, object, dict[str, Any]]) -> None:
+    fill, state, attributes = packed
+    fill(kind, state)
+    for name, own in attributes.items():
+        vars(kind[name]).update(own)
 
 
 def _new_cached(function: Callable[..., object], options: dict[str, Any]) -> object:
