@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -14,11 +15,21 @@ import xxhash
 
 from canvasdag.store.claims import Claims
 from canvasdag.store.folder import PRIVATE_FILE, PRIVATE_FOLDER, Folder
+from canvasdag.store.job import Item
 from canvasdag.values import write_value
 
 _VALUE_NAME = re.compile(r"(?P<digest>\w+)-(?P<checksum>[0-9a-f]{32})\.(parquet|pickle)")
 _STAGE_NAME = re.compile(r"stage-[0-9a-f]{32}")
 _BLOCK = 4096
+
+
+@dataclass(frozen=True)
+class Staged:
+    """A value's file, written in full but not yet in its place."""
+
+    path: Path
+    name: str
+    size: int
 
 
 def _checksum(path: Path) -> str:
@@ -34,7 +45,7 @@ def _names(folder: Path, pattern: re.Pattern[str]) -> list[str]:
         return []
 
 
-def space_for(path: Path) -> int:
+def _space_for(path: Path) -> int:
     """The bytes that a file takes on disk, where even the smallest fills a block."""
     return -(-os.stat(path).st_size // _BLOCK) * _BLOCK
 
@@ -42,7 +53,7 @@ def space_for(path: Path) -> int:
 def _unlink(path: Path) -> int:
     """Remove a file if that can be done, and give the bytes freed."""
     try:
-        size = space_for(path)
+        size = _space_for(path)
         path.unlink()
     except OSError:
         return 0
@@ -88,17 +99,18 @@ class ValueFiles:
             finally:
                 shutil.rmtree(stage, ignore_errors=True)
 
-    def write(self, value: object, stage: Path) -> Path:
-        path = write_value(value, stage / uuid4().hex, self._namespace)
+    def write(self, item: Item, stage: Path) -> Staged | None:
+        """None if a reader altered the value, so that the file may not hold what it should."""
+        path = write_value(item.value, stage / uuid4().hex, self._namespace)
+        if not item.is_intact(self._namespace):
+            return None
         path.chmod(PRIVATE_FILE)
-        return path
+        name = f"{item.fingerprint.digest}-{_checksum(path)}{path.suffix}"
+        return Staged(path, name, _space_for(path))
 
-    def name_for(self, digest: str, staged: Path) -> str:
-        return f"{digest}-{_checksum(staged)}{staged.suffix}"
-
-    def place(self, staged: Path, name: str) -> None:
-        os.replace(staged, self._prefix + name)
-        self._rejected.discard(name)
+    def place(self, staged: Staged) -> None:
+        os.replace(staged.path, self._prefix + staged.name)
+        self._rejected.discard(staged.name)
 
     def remove(self, name: object) -> int:
         """Gives the bytes freed."""

@@ -7,11 +7,9 @@ with no row knows that nobody is about to add one.
 import sqlite3
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path
 
 from canvasdag.store.codec import Row
-from canvasdag.store.files import ValueFiles
+from canvasdag.store.files import Staged, ValueFiles
 
 SLOT_TRACES = 1000
 SLOT_BYTES = 32_000_000
@@ -44,15 +42,6 @@ USAGE = (
 )
 
 
-@dataclass(frozen=True)
-class Staged:
-    """A value's file, written in full but not yet in its place."""
-
-    path: Path
-    name: str
-    size: int
-
-
 def space_for_row(row: Row) -> int:
     return len(row.body) + _ROW_OVERHEAD
 
@@ -73,7 +62,7 @@ class Transaction:
 
     def add_file(self, digest: str, staged: Staged) -> None:
         self._remove_file(digest)
-        self._files.place(staged.path, staged.name)
+        self._files.place(staged)
         self._run("INSERT INTO files VALUES (?, ?, ?)", (digest, staged.name, staged.size))
 
     def add_trace(self, row: Row, used: int) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from canvasdag.store.claims import Claim
 from canvasdag.store.codec import copy_of
 from canvasdag.store.trace import Trace
-from canvasdag.values import Fingerprint, intact, shares_memory, size_of
+from canvasdag.values import Findings, Fingerprint, SqlTable, intact, shares_memory, size_of
 
 _TRACE_BYTES = 1000
 
@@ -20,9 +20,13 @@ class Item:
     value: object
     fingerprint: Fingerprint
 
-    def is_intact(self) -> bool:
+    def is_intact(self, namespace: dict[str, object]) -> bool:
         """Readers share the value's buffers, and one may have written to them."""
-        return not shares_memory(self.value) or intact(self.value, self.fingerprint)
+        # Only a SQL table's Arrow form is stored, and nobody can write to that. Checking its
+        # pandas form would also reset it, and so hide the change from the engine.
+        if isinstance(self.value, SqlTable) or not shares_memory(self.value):
+            return True
+        return intact(self.value, self.fingerprint, findings=Findings(namespace))
 
 
 class Job:

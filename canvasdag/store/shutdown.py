@@ -20,7 +20,7 @@ def flush_at_exit(backlog: Backlog) -> None:
 
 @cache
 def _install_hooks() -> None:
-    # pyarrow converts frames on a thread pool, and pools refuse work before atexit runs. So flush
+    # multiprocessing's workers skip atexit, and by then pyarrow can start no thread pool. So flush
     # in threading's earlier stage too, where the hook that was added last runs first.
     import_module("concurrent.futures.thread")
     vars(threading).get("_register_atexit", atexit.register)(_flush_all)

@@ -141,7 +141,7 @@ class Store:
         """The value. One that is still queued comes back as the same object, with all columns."""
         with self._call():
             for job in self._backlog.find("value", digest):
-                if job.items[digest].is_intact():
+                if job.items[digest].is_intact(self._namespace):
                     return job.items[digest].value
                 self._backlog.drop([job])
             return self._read(digest, lambda path: read_value(path, self._namespace, columns))
@@ -181,7 +181,6 @@ class Store:
     def close(self) -> None:
         """Flush and let go of all files. A later call opens them again."""
         self.flush()
-        self._backlog.drop()
         self._database.close()
 
     def info(self) -> CacheInfo:

@@ -11,8 +11,8 @@ from canvasdag.inputs.recorder import recording
 from canvasdag.store.backlog import Backlog, Batch
 from canvasdag.store.codec import Row, encode
 from canvasdag.store.database import FAILURES, Database
-from canvasdag.store.files import ValueFiles, space_for
-from canvasdag.store.index import Staged, Transaction, space_for_row
+from canvasdag.store.files import Staged, ValueFiles
+from canvasdag.store.index import Transaction, space_for_row
 from canvasdag.store.job import Job
 from canvasdag.store.notices import Notices, cause_of
 from canvasdag.store.reader import Reader
@@ -109,21 +109,19 @@ class Writer:
                 if not self.backlog.holds(job):
                     return None
                 if digest not in staged and not self._reader.file_name(digest):
-                    path = self._files.write(item.value, stage())
-                    if not item.is_intact():
+                    if not (written := self._files.write(item, stage())):
                         return None
-                    file_name = self._files.name_for(digest, path)
-                    staged[digest] = Staged(path, file_name, space_for(path))
+                    staged[digest] = written
                 space += staged[digest].size if digest in staged else 0
             if space <= self.limit:
                 return row
             # Storing it would evict everything else, and then itself.
             cause = f"it is larger than Canvas.cache_limit ({format_size(self.limit)})"
-        except (OSError, CacheError):
-            raise
         except UnstorableError as error:
             cause = f"it holds {cause_of(error)}, which cannot be stored"
         except BaseException as error:  # pickling runs the user's code
+            if isinstance(error, CacheError) or (isinstance(error, OSError) and error.errno):
+                raise  # the folder's fault, not the value's
             cause = f"storing it raised {type(error).__name__} ({cause_of(error)})"
         self._notices.add(f"`{name}` stays in memory only: {cause}.")
         return None

@@ -38,6 +38,13 @@ def save_one(folder, name, number):
     store.close()
 
 
+def save_and_leave(folder):
+    backlog.SMALL_PATIENCE_SECONDS = backlog.QUIET_SECONDS = 3600
+    store = Spy(folder)
+    with store.busy():
+        put(store, "a", value_for(3))
+
+
 def hold(folder, token, holding):
     assert Spy(folder).claim(token, never).held
     holding.set()

@@ -9,6 +9,7 @@ import pytest
 from jupyter_client.manager import start_new_kernel
 
 from canvasdag.store import Store, backlog
+from tests.store import kernels
 from tests.store.support import (
     BIG_ROWS,
     PATIENCE,
@@ -180,3 +181,8 @@ def test_nothing_is_lost_when_a_kernel_shuts_down(script, open_store):
         client.stop_channels()
         manager.shutdown_kernel()
     assert_both_were_kept(open_store())
+
+
+def test_nothing_is_lost_when_a_worker_process_ends(folder, run, open_store):
+    run(kernels.save_and_leave, folder)
+    assert reuse(open_store(), "a", kernels.value_for(3))

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from canvasdag.store import MissingValueError, database
+from canvasdag.store import MissingValueError, backlog, database
 from tests.store import kernels
 from tests.store.kernels import RESULTS, ensure_results
 from tests.store.support import (
@@ -17,6 +17,7 @@ from tests.store.support import (
     Spy,
     blob,
     digest_of,
+    eventually,
     files_in,
     flip,
     frame,
@@ -175,6 +176,17 @@ def test_a_full_disk_costs_one_line_and_is_recovered_from(folder, run, open_stor
     kernels.save_one(folder, "old", 1)
     run(kernels.fill_the_disk, folder, room, value)
     assert reuse(open_store(), "new", value)
+
+
+def test_a_failed_write_is_tried_again_unasked(open_store, tmp_path, monkeypatch):
+    monkeypatch.setattr(backlog, "RETRY_SECONDS", 0)
+    (tmp_path / "file").touch()
+    store = open_store(tmp_path / "file" / "cache")
+    digest = digest_of(put(store, "a", 1))
+    store.flush()
+    (tmp_path / "file").unlink()
+    put(store, "b", 2)
+    eventually(lambda: store.is_written(digest))
 
 
 def test_a_read_only_cache_is_read_and_is_recovered_from(folder, run):

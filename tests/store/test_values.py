@@ -2,12 +2,16 @@ import gc
 import threading
 import weakref
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from canvasdag.inputs.recorder import active, recording
 from canvasdag.store import MissingValueError
+from canvasdag.values import SqlTable, fingerprint, intact, isolate
 from tests.store.support import (
+    BIG_ROWS,
     Gate,
     digest_of,
     eventually,
@@ -35,7 +39,7 @@ def current_recorder():
 
 
 def counts():
-    return pd.DataFrame({"n": pd.array([1, None, 3], dtype="Int64")})
+    return pd.DataFrame({"n": pd.array(np.arange(BIG_ROWS), dtype="Int64")})
 
 
 def test_values_come_back_after_a_restart(store, open_store):
@@ -141,7 +145,7 @@ def test_a_value_that_cannot_be_loaded_is_removed_with_one_line(store, folder):
 def test_a_value_altered_in_the_queue_is_never_written(store, folder):
     gate, value = Gate().block(store), counts()
     trace = put(store, "a", value)
-    value["n"].array[0] = 99
+    isolate(value)["n"].array[0] = 99
     gate.opened.set()
     store.flush()
     assert store.traces("a", "key") == []
@@ -152,13 +156,23 @@ def test_a_value_altered_in_the_queue_is_never_written(store, folder):
 def test_a_value_altered_in_the_queue_is_never_served(store):
     gate, value = Gate().block(store), counts()
     digest = digest_of(put(store, "a", value))
-    value["n"].array[0] = 99
+    isolate(value)["n"].array[0] = 99
     with pytest.raises(MissingValueError):
         store.load(digest)
     put(store, "a", counts())
     gate.opened.set()
     store.flush()
     assert reuse(store, "a", counts())
+
+
+def test_a_change_to_a_sql_tables_pandas_form_is_left_for_the_engine_to_find(store):
+    gate, table = Gate().block(store), SqlTable(pa.table({"n": np.arange(BIG_ROWS)}))
+    digest = digest_of(put(store, "a", table))
+    np.add.at(isolate(table.to_pandas())["n"].values, [0], 99)
+    gate.opened.set()
+    store.flush()
+    assert store.load(digest).arrow["n"][0].as_py() == 0
+    assert not intact(table, fingerprint(table))
 
 
 def test_discard_drops_a_queued_value_with_its_traces_and_claims(store):
