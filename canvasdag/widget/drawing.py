@@ -61,13 +61,10 @@ class Drawing:
         if self._elements is None:
             return
         self.follow(not names)
-        widget = self._elements.widget
-        ids = map(self._elements.id, names) if names else [self._elements.id(_FRAME)]
-        # A fit fills the viewport, so a few nodes would be blown up without a cap on the zoom.
-        closest, widget.max_zoom = widget.max_zoom, 1.1
-        selector = ",".join(f"#{each}" for each in ids)
-        self._elements.look_at({"fit": True, "eles": selector, "padding": _MARGIN if names else 0})
-        widget.max_zoom = closest
+        if names:
+            self._elements.fit_to(names, _MARGIN)
+        else:
+            self._elements.fit()
 
     def settle(self) -> None:
         """Fit again, unless the user has taken hold: only the browser knows the real width."""
@@ -103,7 +100,7 @@ class Drawing:
             and titled_before == self._titled
             and len(old) - len(self._wanted) <= max(_MOST_HIDDEN, len(self._wanted))
         ):
-            old.arrange(self._wanted, {})
+            old.arrange(self._wanted)
             return old
         # A hidden tab has no size to fit to, so the first viewport is worked out here.
         pan = {
@@ -132,7 +129,7 @@ class Drawing:
             wheel = not following or self._zoom < _READABLE_ZOOM
             self._elements.widget.user_zooming_enabled = wheel
             if following:
-                self._elements.widget.layout.height = self._height
+                self.box.layout.height = self._height
 
     def _want_node(self, view: NodeView) -> None:
         centre = self.layout.centres[view.name]

@@ -7,7 +7,7 @@ stylesheet restyles the whole graph, so a few changes travel as their own messag
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +21,7 @@ from canvasdag.widget.stylesheet import BASE, FACES, PROPERTIES, Rule, rule
 
 Data = dict[str, Any]
 
+_CLOSEST_ZOOM = 2.5
 _HIDDEN: Data = {"face": "hidden"}
 _MESSAGES_PER_SECOND = 150
 _MESSAGES_AT_ONCE = 60
@@ -90,7 +91,7 @@ class Elements:
             auto_ungrabify=True,
             box_selection_enabled=True,
             min_zoom=0.01,
-            max_zoom=2.5,
+            max_zoom=_CLOSEST_ZOOM,
         )
         self.widget.add_class("canvasdag-graph")
         self.arrange(wanted, viewport)
@@ -105,7 +106,7 @@ class Elements:
         drawn = list(self._drawn.values())
         return [each.fixed["name"] for each in drawn if each.widget.selected]
 
-    def arrange(self, wanted: dict[Hashable, Wanted], viewport: Data) -> None:
+    def arrange(self, wanted: dict[Hashable, Wanted], viewport: Data | None = None) -> None:
         """Add the elements that are new, and move all nodes to their places."""
         new = {key: self._add(key, each) for key, each in wanted.items() if key not in self._drawn}
         self._positions = {
@@ -113,14 +114,26 @@ class Elements:
             for key, each in wanted.items()
             if each.position
         }
-        self.look_at(viewport)
+        self._run_layout(viewport or {})
         graph = self.widget.graph
         with graph.hold_sync():
             # Extending in place is the one change to these lists that is drawn correctly.
             graph.nodes.extend([new[key] for key in new if not wanted[key].ends])
             graph.edges.extend([new[key] for key in new if wanted[key].ends])
 
-    def look_at(self, viewport: Data) -> None:
+    def fit(self) -> None:
+        # Only a change of width makes ipycytoscape measure its area anew before it fits.
+        layout = self.widget.layout
+        layout.width = "calc(100%)" if layout.width == "100%" else "100%"
+
+    def fit_to(self, keys: Iterable[Hashable], padding: float) -> None:
+        # A fit fills the viewport, so a few nodes would be blown up without a cap on the zoom.
+        self.widget.max_zoom = 1.1
+        selector = ",".join(f"#{self.id(key)}" for key in keys)
+        self._run_layout({"fit": True, "eles": selector, "padding": padding})
+        self.widget.max_zoom = _CLOSEST_ZOOM
+
+    def _run_layout(self, viewport: Data) -> None:
         layout = {"name": "preset", "positions": self._positions, "fit": False, **viewport}
         if layout == self.widget.cytoscape_layout:
             self.widget.relayout()

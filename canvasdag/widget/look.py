@@ -13,10 +13,10 @@ class Colours(NamedTuple):
 
 
 COLOURS = {
-    State.PENDING: Colours("#eceef2", "#98a1b0", "#566070"),
+    State.PENDING: Colours("#e8eaef", "#98a1b0", "#566070"),
     State.STREAMING: Colours("#cde1ff", "#3b82f6", "#1a55c4"),
-    State.SUCCESS: Colours("#d3f2dd", "#4cb574", "#17703c"),
-    State.ERROR: Colours("#ffd6d3", "#e5534b", "#b3261e"),
+    State.SUCCESS: Colours("#c6edd3", "#4cb574", "#17703c"),
+    State.ERROR: Colours("#ffd9d6", "#e5534b", "#b3261e"),
 }
 TITLE_COLOUR, EDGE_COLOUR, ACCENT_COLOUR = "#161b24", "#9aa3b2", "#6d4aff"
 FONT = "system-ui, Segoe UI, Helvetica, Arial, sans-serif"

@@ -13,7 +13,7 @@ from canvasdag.widget.progress import Reading
 
 Action = Callable[[], object]
 
-_HINT = "Click to select or to zoom with the wheel · Shift-click or Shift-drag for several"
+_HINT = "Click a node for details · Shift-click for several"
 _EMPTY = "No nodes yet. Start a cell with %%canvas_node NAME."
 
 
@@ -34,7 +34,7 @@ class Toolbar:
         viewing = [self.search, self._found, whole, self.focus, self.timeline]
         self.top = classed(HBox([*viewing, self._selected, self._outdated]), "row", "top")
 
-        self._legend, self._status = classed(HTML(), "grow", "legend"), classed(HTML(), "status")
+        self._legend, self._status = classed(HTML(), "legend"), classed(HTML(), "status")
         self._cancel = button("Cancel", "While a cell runs, interrupt the kernel instead", cancel)
         self.bottom = classed(HBox([self._legend, self._status, self._cancel]), "row", "bottom")
 

@@ -14,9 +14,9 @@ from urllib.request import Request, urlopen
 
 import nbformat
 import psutil
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
-PATIENCE = 60
+PATIENCE = float(os.environ.get("CANVASDAG_TEST_PATIENCE", 60))
 """Seconds to wait for anything. Only a failing test waits this long."""
 
 _SETTINGS = {
@@ -38,6 +38,7 @@ def eventually(read, expected=True, patience=PATIENCE):
 def chromium():
     path = which("chromium") or which("chromium-browser")
     assert path, "The browser tests need chromium on PATH."
+    expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path)
         yield browser
