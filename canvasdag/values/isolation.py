@@ -54,7 +54,8 @@ def intact(
     `findings` gives the `namespace` and `opaque` that the fingerprint was taken with.
     """
     if isinstance(value, SqlTable):
-        if value.lent is None or intact(*value.lent, columns):
+        lent = value.lent  # for a selection, its fingerprint is that of the whole table
+        if lent is None or intact(*lent, value.arrow.column_names if columns is None else columns):
             return True
         value.forget_pandas()
         return False

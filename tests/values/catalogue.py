@@ -132,6 +132,8 @@ IN_PARQUET = {
     "bins": lambda: column(pd.cut(trips().fare, 2)),
     "cells text and NaN": lambda: cells("a", NAN),
     "cells text and None": lambda: cells("a", None),
+    "cells split early": lambda: cells("a", "b\0c"),
+    "cells split late": lambda: cells("a\0b", "c"),
     "cells int": lambda: cells(1, None),
     "cells float": lambda: cells(1.0, None, NAN),
     "cells bool": lambda: cells(True, NAN),

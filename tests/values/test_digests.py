@@ -116,6 +116,7 @@ def test_cycles_end():
         (lambda: pd.offsets.CustomBusinessDay(2), lambda days: (days.freqstr, hash(days))),
         (lambda: pd.CategoricalDtype(["a"]), hash),
         (lambda: np.ma.array([1, 2], mask=[0, 1]), lambda array: array.filled()),
+        (lambda: np.vectorize(abs, otypes=[float]), lambda function: function([1])),
         (fitted_forest, lambda model: model.predict(np.eye(4))),
         (lambda: pl.DataFrame({"a": [2, 1]}), lambda frame: frame.sort("a")),
     ],

@@ -7,7 +7,16 @@ import pyarrow as pa
 import pytest
 from sklearn.preprocessing import StandardScaler
 
-from canvasdag.values import SqlTable, digest, fingerprint, intact, isolate, present, shares_memory
+from canvasdag.values import (
+    SqlTable,
+    digest,
+    fingerprint,
+    intact,
+    isolate,
+    present,
+    project,
+    shares_memory,
+)
 from tests.values.catalogue import VALUES
 from tests.values.support import assert_identical
 
@@ -120,11 +129,12 @@ def test_a_default_index_keeps_no_write():
 
 
 def test_a_write_to_a_sql_result_is_caught_and_never_reaches_arrow():
-    table = SqlTable(pa.table({"x": np.zeros(4 * BIG)}))
+    table = SqlTable(pa.table({"x": np.zeros(4 * BIG), "y": np.ones(4 * BIG)}))
     before = fingerprint(table)
     view = isolate(present(table))
     assert shares_memory(table)
     assert intact(table, before)
+    assert intact(project(table, ["x"]), before)
     WRITES["ufunc"](view)
     assert not intact(table, before)
     assert present(table)["x"].sum() == 0

@@ -130,7 +130,7 @@ def _class_parts(kind: type) -> Iterator[object]:
         members["__doc__"] = None  # made from the reprs of the defaults
     if issubclass(kind, enum.Enum):
         yield from pairs(kind.__members__)
-        members = {n: m for n, m in members.items() if not _is_enum_machinery(kind, n, m)}
+        members = {n: m for n, m in sorted(members.items()) if not _is_enum_machinery(kind, n, m)}
     special = sorted(name for name in members if name.startswith("__"))
     yield from pairs({name: members.pop(name) for name in special})
     yield from pairs(members)  # in order, since `vars(Settings)` can be looped over

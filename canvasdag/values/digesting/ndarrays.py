@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -87,16 +88,23 @@ def _digest_cells(cells: np.ndarray, walk: Walk) -> str:
     found = survey(cells)
     if not found.immutable:
         return walk.digest(cells.tolist())
-    simple = found.kinds <= ATOMS | PRINTED
     walk.findings.weight += 2 + len(cells) // (20 if found.kinds <= ATOMS else 1)
     if found.digest is None:
         hasher = Hasher(b"cells")
         for piece in _slices(cells, _CELLS_AT_ONCE):
-            items = piece.tolist()
-            if not simple:
-                items = [walk.aside().digest(items)], None
-            elif not found.kinds <= ATOMS:
-                items = [item if type(item) in ATOMS else (repr(item),) for item in items]
-            hasher.update(encode(items))
+            hasher.update(encode(_spell(piece.tolist(), found.kinds, walk)))
         found.digest = hasher.hexdigest()
     return found.digest
+
+
+def _spell(items: list[Any], kinds: frozenset[type], walk: Walk) -> object:
+    """The quickest form of these immutable cells that still tells them from all others."""
+    if kinds == {str}:
+        joined = "\0".join(items)
+        if joined.count("\0") == len(items) - 1:
+            return joined
+    if kinds <= ATOMS:
+        return items
+    if kinds <= ATOMS | PRINTED:
+        return [item if type(item) in ATOMS else (repr(item),) for item in items]
+    return (walk.aside().digest(items),)

@@ -19,7 +19,13 @@ from canvasdag.values.digesting.hashing import (
 from canvasdag.values.digesting.walk import Expansion, Parts, RefusedError, Rule, Walk
 
 # Attributes that a library fills in on first use, or that hold an address.
-_CACHES = {"pandas": "_cache", "pydantic": "cls_ref"}
+_CACHES = {
+    "matplotlib": {"_cid_gen", "_isinit", "_lut", "_parents"},
+    "numpy": {"_ufunc"},
+    "pandas": {"_cache"},
+    "pydantic": {"cls_ref"},
+    "sklearn": {"_stop_words_id"},
+}
 _SKETCH_LENGTH = 100
 
 
@@ -128,13 +134,11 @@ def _recipe_parts(
         yield build
     # With slots, the state is a pair of dicts.
     slotted = type(state) is tuple and len(state) == 2 and type(state[1]) is dict
-    cache = _CACHES.get(kind.__module__.partition(".")[0])
+    caches = _CACHES.get(kind.__module__.partition(".")[0], ())
     for piece in state if slotted and isinstance(state, tuple) else (state,):
         if piece is None or type(piece) is dict:  # merely looking can make an empty __dict__
             yield "attributes"
-            yield from pairs(
-                {k: v for k, v in (piece or {}).items() if cache is None or k != cache}
-            )
+            yield from pairs({k: v for k, v in (piece or {}).items() if k not in caches})
         else:
             yield from ("state", piece)
     yield None if items is None else tuple(items)

@@ -117,16 +117,17 @@ class _IndexLayout:
 
     def build(self, table: pa.Table) -> pd.Index:
         template: Any = self.template
+        index: pd.Index
         if isinstance(self.template, pd.MultiIndex):
             levels = zip(self.names, template.levels, strict=True)
             codes: Any = [columns.decode_codes(table[name], level) for name, level in levels]
-            return pd.MultiIndex(
+            index = pd.MultiIndex(
                 template.levels, codes, names=template.names, verify_integrity=False
             )
+            return index
         if self.codec is None:
             return self.template if len(template) == len(table) else self.template[: len(table)]
         values = columns.decode(table[self.names[0]], self.codec)
-        index: pd.Index
         if isinstance(self.template, pd.DatetimeIndex | pd.TimedeltaIndex):
             index = type(template)(values, freq=template.freq, name=template.name, copy=False)
         else:
@@ -202,7 +203,8 @@ def _encode_pandas(frame: Any) -> Encoded:
     arrays.update(zip(names, (array for array, _ in encoded), strict=True))
     dtypes = [codec.dtype for codec in codecs]
     dtypes.extend(level.dtype for level in getattr(frame.index, "levels", [frame.index]))
-    dependable = all(map(_is_dependable, dtypes))
+    # pandas checks a frequency against the dates when it builds an index, and may refuse it.
+    dependable = all(map(_is_dependable, dtypes)) and getattr(frame.index, "freq", None) is None
     return Encoded(arrays, layout, dependable, {"pandas": _pandas_metadata(layout, level_names)})
 
 
