@@ -188,7 +188,7 @@ class Board:
             duration=node.last.duration if node.last else None,
             summary="; ".join(shapes),
             rows=products[node.name].rows if result else None,
-            progress=node.progress,
+            progress=result.work if result and not node.reused else node.progress,
             volatile=tuple(result.trace.volatile) if result else (),
             finished_at=result.trace.finished_at if result else None,
             notes=tuple(f"`{n}` stays in memory only: it holds {o}" for n, o in obstacles.items()),

@@ -119,11 +119,15 @@ class Canvas(Configurable):
             stored = shop.supply.stored(name)
             view = shop.supply.view(name, stored)
             if shares_memory(present(stored)):
-                shop.memory.distrust()
+                shop.memory.exposed = True
             shop.memory.trim()
             return view
 
-        return self.engine.read(name, take)
+        try:
+            return self.engine.read(name, take)
+        finally:
+            if shop.memory.exposed:
+                shop.memory.distrust()
 
     def __contains__(self, name: object) -> bool:
         return name in self.board.owners
@@ -151,7 +155,7 @@ class Canvas(Configurable):
         try:
             product = shop.scene.product(name)
             digest = product.fingerprint.digest
-            on_disk_only = shop.memory.peek(digest) is None and shop.store.is_written(digest)
+            on_disk_only = shop.memory.peek(product) is None and shop.store.is_written(digest)
             if on_disk_only and (path := self._file(name)).suffix == ".parquet":
                 return read_head(path, rows)
             value = shop.supply.stored(name)
@@ -238,7 +242,8 @@ class Canvas(Configurable):
 
     def _file(self, name: str) -> Path:
         shop, node = self.engine.shop, self.board[name]
-        digest = shop.scene.product(name).fingerprint.digest
+        product = shop.scene.product(name)
+        digest = product.fingerprint.digest
         if node.declaration.no_cache or (node.result and not node.result.storable):
             raise CacheError(f"`{name}` has no file, because it stays in memory only.")
         if node.result and not shop.store.has(digest):
@@ -247,7 +252,7 @@ class Canvas(Configurable):
         try:
             return shop.store.path(digest)
         except MissingValueError:
-            if not shop.memory.has(digest):
+            if not shop.memory.has(product):
                 raise ValueLost(name) from None
             raise CacheError(f"`{name}` could not be written to the cache.") from None
 

@@ -1,11 +1,11 @@
 """Gives runs a thread: a worker, or the thread of the caller who waits for them."""
 
 import contextvars
-import ctypes
 import heapq
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from typing import Protocol
 
@@ -35,7 +35,8 @@ class Executor:
     ) -> None:
         self.max_workers = max_workers
         self.callers: list[Caller] = []
-        self.running: dict[Run, threading.Thread | None] = {}
+        self.running: dict[Run, int] = {}
+        """Each run under way, and how many workers assist it."""
         self._shop, self._started, self._ended = shop, started, ended
         self._queued: dict[Run, None] = {}
         self._shared: list[tuple[float, int, Run]] = []
@@ -52,26 +53,17 @@ class Executor:
     def abandon(self, run: Run) -> None:
         """Stop a run as far as Python can. Whatever it still does, its outcome is dropped."""
         self._queued.pop(run, None)
-        run.reading.cancel()
-        thread = self.running.pop(run, None)
-        if run.in_body and thread and thread.ident and thread is not threading.current_thread():
-            ident, signal = ctypes.c_ulong(thread.ident), ctypes.py_object(Cancelled)
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, signal)
+        self.running.pop(run, None)
+        run.cancel()
 
     def dispatch(self) -> None:
         """Start what can start."""
         if not any(self._is_for(caller) for caller in self.callers):
-            while len(self.running) < self.max_workers - bool(self._exclusive and not self._inline):
+            while self._spare() > bool(self._exclusive and not self._inline):
                 if (run := self._pop(self._shared)) is None:
                     break
-                thread = threading.Thread(
-                    target=contextvars.copy_context().run,
-                    args=(self._work, run),
-                    name=f"canvasdag-{run.node.name}",
-                    daemon=True,
-                )
-                self._start(run, thread)
-                thread.start()
+                self._start(run)
+                _spawn(run, partial(self._work, run))
         if self._queued:
             for caller in self.callers:
                 caller.wake()
@@ -81,14 +73,14 @@ class Executor:
 
     def take(self, caller: Caller | None) -> Run | None:
         """A run for the calling thread: one that needs it, or the only one there is."""
-        if self._inline is not None or len(self.running) >= self.max_workers:
+        if self._inline is not None or self._spare() <= 0:
             return None
         run = self._pop(self._exclusive)
         if run is None and caller is not None and self._is_for(caller):
             run = self._pop(self._shared)
         if run is not None:
             run.on_calling_thread, self._inline = True, run
-            self._start(run, None)
+            self._start(run)
         self.dispatch()
         return run
 
@@ -115,12 +107,24 @@ class Executor:
                 return run
         return None
 
-    def _start(self, run: Run, thread: threading.Thread | None) -> None:
+    def _start(self, run: Run) -> None:
         if not self.running:
             route_streams()  # never beside another run, which may have redirected a stream
-        run.attended = thread is None or bool(self.callers)
-        self.running[run] = thread
+        run.attended = run.on_calling_thread or bool(self.callers)
+        run.recruit = partial(self._recruit, run)
+        self.running[run] = 0
         self._started(run)
+
+    def _spare(self) -> int:
+        return self.max_workers - len(self.running) - sum(self.running.values())
+
+    def _recruit(self, run: Run, count: int, work: Callable[[], None]) -> list[threading.Thread]:
+        with self._shop.board.lock:
+            if run not in self.running:
+                return []
+            # Half of the spare workers stay free for other nodes.
+            self.running[run] = max(min(count, (self._spare() + 1) // 2), 0)
+            return [_spawn(run, work) for _ in range(self.running[run])]
 
     def _work(self, run: Run) -> None:
         with suppress(Cancelled):
@@ -140,3 +144,11 @@ class Executor:
             run = None if self.callers else self.take(None)
         if run is not None:
             self.perform(run)
+
+
+def _spawn(run: Run, work: Callable[[], None]) -> threading.Thread:
+    # The context carries the cell that the kernel sends a thread's messages to.
+    name, context = f"canvasdag-{run.node.name}", contextvars.copy_context()
+    thread = threading.Thread(target=context.run, args=(work,), name=name, daemon=True)
+    thread.start()
+    return thread

@@ -2,7 +2,7 @@
 
 import os
 import traceback
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import TracebackType
 
 from canvasdag.errors import CanvasError
@@ -15,6 +15,7 @@ _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 class Failure:
     error: BaseException
     frames: TracebackType | None
+    place: str = ""
 
     @staticmethod
     def of(error: BaseException) -> "Failure":
@@ -27,17 +28,22 @@ class Failure:
         explained = isinstance(error, CanvasError | SyntaxError)
         return Failure(error, None if explained else error.__traceback__)
 
+    def at(self, place: str) -> "Failure":
+        """The same failure, saying where it happened."""
+        self.error.add_note(f"In {place}.")
+        return replace(self, place=place)
+
     @property
     def line(self) -> str:
         message = str(self.error).strip().partition("\n")[0]
-        if isinstance(self.error, CanvasError):
-            return message
-        return f"{type(self.error).__name__}: {message}".removesuffix(": ")
+        if not isinstance(self.error, CanvasError):
+            message = f"{type(self.error).__name__}: {message}".removesuffix(": ")
+        return f"{message} (in {self.place})" if self.place else message
 
     @property
     def text(self) -> str:
         if isinstance(self.error, CanvasError) and self.frames is None:
-            return str(self.error)
+            return "\n".join([str(self.error), *getattr(self.error, "__notes__", ())])
         return "".join(traceback.format_exception(type(self.error), self.error, self.frames))
 
 

@@ -36,5 +36,8 @@ class Host:
         """Do work that would like the main thread, when nobody is waiting for it there."""
         threading.Thread(target=work, name="canvasdag-exclusive", daemon=True).start()
 
+    def follow_widget(self, name: str, widget: object) -> None:
+        """A node reads this ipywidget through the variable `name`."""
+
     def notify(self, text: str) -> None:
         print(f"canvasdag: {text}", file=sys.stderr)

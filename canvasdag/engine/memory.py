@@ -5,31 +5,50 @@ from collections import Counter, OrderedDict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from canvasdag.store import MissingValueError, Store
-from canvasdag.values import Fingerprint, intact, project, size_of
+from canvasdag.engine.partitions.tables import join
+from canvasdag.store import Product, Store
+from canvasdag.values import Findings, SqlTable, intact, project, size_of
+
+_NEVER_SHARED = 100_000
+"""Values of fewer bytes are always copied for their readers."""
 
 
 @dataclass
 class _Entry:
     value: object
-    fingerprint: Fingerprint
+    product: Product
     size: int
     columns: frozenset[str] | None = None
     """The columns that were loaded, when not all were."""
     unwatched: bool = False
     """It could have been altered unseen, so it is verified before its next use."""
 
+    def covers(self, columns: Collection[str] | None) -> bool:
+        return self.columns is None or (columns is not None and self.columns.issuperset(columns))
+
 
 class Memory:
-    def __init__(self, store: Store, limit: int, dropped: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        limit: int,
+        namespace: dict[str, object],
+        dropped: Callable[[str], None],
+    ) -> None:
         """`dropped` is told each digest that leaves memory, with no lock of this class held."""
         self.store = store
-        self._dropped = dropped
+        self._namespace, self._dropped = namespace, dropped
         self._lock = threading.RLock()
         self._loading: dict[str, threading.Lock] = {}
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
         self._users: Counter[str] = Counter()
         self._size = 0
+        self.exposed = False
+        """Whether code outside any node may hold a view of shared buffers."""
+        self.sharers: set[object] = set()
+        """The runs that hold such a view now."""
+        self.shares = 0
+        """How many such views runs have ever been given."""
         self.resize(limit)
 
     def resize(self, limit: int) -> None:
@@ -37,48 +56,49 @@ class Memory:
         self.store.queue_limit = limit // 2
         self.trim()
 
-    def has(self, digest: str) -> bool:
-        entry = self._entries.get(digest)
-        return (entry is not None and entry.columns is None) or self.store.has(digest)
+    def has(self, product: Product) -> bool:
+        entry = self._entries.get(product.fingerprint.digest)
+        return (entry is not None and entry.covers(None)) or self._is_stored(product)
 
-    def peek(self, digest: str) -> tuple[object, int] | None:
+    def peek(self, product: Product) -> tuple[object, int] | None:
         """The whole value and its size, if it is in memory."""
-        entry = self._entries.get(digest)
+        entry = self._entries.get(product.fingerprint.digest)
         if entry is None or entry.columns is not None or entry.unwatched:
             return None
         return entry.value, entry.size
 
-    def put(self, fingerprint: Fingerprint, value: object) -> None:
-        self._put(_Entry(value, fingerprint, size_of(value)))
+    def put(self, product: Product, value: object) -> None:
+        self._put(_Entry(value, product, size_of(value)))
 
-    def get(self, fingerprint: Fingerprint, columns: Collection[str] | None = None) -> object:
+    def get(self, product: Product, columns: Collection[str] | None = None) -> object:
         """A value in stored form, or only these columns of it. Raises MissingValueError."""
-        digest = fingerprint.digest
+        digest = product.fingerprint.digest
         with self._loading.setdefault(digest, threading.Lock()):
             entry = self._entries.get(digest)
             if entry and entry.unwatched:
                 entry.unwatched = False
-                entry = entry if intact(entry.value, fingerprint, entry.columns) else None
-            loaded = entry.columns if entry else frozenset[str]()
-            if entry is None or not (loaded is None or (columns and loaded.issuperset(columns))):
-                wanted = None if not columns or loaded is None else loaded.union(columns)
-                value = self.store.load(digest, wanted)
-                entry = _Entry(value, fingerprint, size_of(value), wanted)
+                if not self._is_intact(entry) and not _mends_itself(entry):
+                    self._remove(digest)
+                    entry = None
+            if entry is None or not entry.covers(columns):
+                loaded = entry.columns if entry and entry.columns else frozenset[str]()
+                entry = self._load(product, None if columns is None else loaded.union(columns))
             self._put(entry)
         return entry.value if columns is None else project(entry.value, columns)
 
-    def retain(self, digest: str) -> None:
-        self._users[digest] += 1
+    def retain(self, product: Product) -> None:
+        self._users[product.fingerprint.digest] += 1
 
-    def release(self, digest: str) -> None:
+    def release(self, product: Product) -> None:
         """A node no longer holds this value. It stays, for an undo, while there is room."""
+        digest = product.fingerprint.digest
         with self._lock:
             self._users[digest] -= 1
             if self._users[digest] > 0:
                 return
             del self._users[digest]
             self._loading.pop(digest, None)
-            if not self.store.has(digest):
+            if product.parts or not self._is_stored(product):
                 self._remove(digest)
             elif entry := self._entries.get(digest):
                 entry.unwatched = True
@@ -87,7 +107,7 @@ class Memory:
     def distrust(self) -> None:
         """Someone whom nothing checks can write to shared buffers: verify values before use."""
         for entry in list(self._entries.values()):
-            entry.unwatched = True
+            entry.unwatched = entry.unwatched or entry.size > _NEVER_SHARED
 
     def trim(self) -> None:
         """Drop the least recently used values that the store can give back."""
@@ -95,8 +115,10 @@ class Memory:
             return
         dropped = []
         with self._lock:
-            for digest in list(self._entries)[:-1]:
-                if self._size > self.limit and self.store.has(digest):
+            for digest, entry in list(self._entries.items())[:-1]:
+                if self._size <= self.limit:
+                    break
+                if digest not in self._users or self._is_stored(entry.product):
                     self._remove(digest)
                     dropped.append(digest)
         for digest in dropped:
@@ -106,24 +128,46 @@ class Memory:
         """Check every value, since frames share buffers. Returns the digests now gone for good."""
         lost = set()
         for digest, entry in list(self._entries.items()):
-            if entry.unwatched or intact(entry.value, entry.fingerprint, entry.columns):
-                continue
-            with self._lock:
+            if digest not in self._users:
+                entry.unwatched = True
+            elif not self._is_intact(entry):
+                self._dropped(digest)
+                if _mends_itself(entry):
+                    continue
                 self._remove(digest)
-            self.store.discard(digest)
-            self._dropped(digest)
-            try:
-                self.get(entry.fingerprint)
-            except MissingValueError:
-                lost.add(digest)
+                self.store.discard(digest)
+                if not self._is_stored(entry.product):
+                    lost.add(digest)
         return lost
+
+    def _is_intact(self, entry: _Entry) -> bool:
+        findings = Findings(self._namespace)
+        return intact(entry.value, entry.product.fingerprint, entry.columns, findings=findings)
+
+    def _is_stored(self, product: Product) -> bool:
+        if product.parts and all(map(self.store.has, product.parts)):
+            return True
+        return self.store.has(product.fingerprint.digest)
+
+    def _load(self, product: Product, columns: frozenset[str] | None) -> _Entry:
+        if product.parts and not self.store.has(product.fingerprint.digest):
+            value, columns = join([self.store.load(part) for part in product.parts]), None
+        else:
+            value = self.store.load(product.fingerprint.digest, columns)
+        return _Entry(value, product, size_of(value), columns)
 
     def _put(self, entry: _Entry) -> None:
         with self._lock:
-            self._remove(entry.fingerprint.digest)
-            self._entries[entry.fingerprint.digest] = entry
+            self._remove(entry.product.fingerprint.digest)
+            self._entries[entry.product.fingerprint.digest] = entry
             self._size += entry.size
 
     def _remove(self, digest: str) -> None:
-        if entry := self._entries.pop(digest, None):
-            self._size -= entry.size
+        with self._lock:
+            if entry := self._entries.pop(digest, None):
+                self._size -= entry.size
+
+
+def _mends_itself(entry: _Entry) -> bool:
+    """Only a SQL result's pandas form can be altered, and checking it makes it anew."""
+    return isinstance(entry.value, SqlTable)

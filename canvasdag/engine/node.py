@@ -19,6 +19,8 @@ class Result:
     """For each value that has no digest, the part that could not be digested."""
     one_shot: frozenset[str] = frozenset()
     """Values that reading uses up, such as generators."""
+    work: str = ""
+    """How much had to run, as in "3 of 365 partitions"."""
 
     @property
     def storable(self) -> bool:

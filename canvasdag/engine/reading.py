@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from types import ModuleType
 
+import pandas as pd
+
 from canvasdag.engine.events import NodeChanged, State
 from canvasdag.engine.node import Node
 from canvasdag.engine.outputs import open_log
@@ -21,7 +23,20 @@ from canvasdag.inputs.recorder import Recorder, recording
 from canvasdag.inputs.tracking import record_watched
 from canvasdag.inputs.variables import Column, Variable, matching_columns
 from canvasdag.store import MissingValueError, Product, Trace
-from canvasdag.values import Fingerprint, describe, fingerprint, intact, present, shares_memory
+from canvasdag.values import (
+    Findings,
+    Fingerprint,
+    SqlTable,
+    describe,
+    fingerprint,
+    intact,
+    isolate,
+    present,
+    shares_memory,
+)
+
+_Checkable = tuple[object, Fingerprint, Collection[str] | None]
+_SHAREABLE = (pd.DataFrame, pd.Series, dict, list, tuple)
 
 current_reading: ContextVar["Reading | None"] = ContextVar("canvasdag_reading", default=None)
 
@@ -35,12 +50,15 @@ class Reading:
         self.finished = False
         self.plain: dict[str, bool] = {}
         """The plain variables read, and whether a result could share memory with each."""
-        self.widgets: list[object] = []
+        self.rows: Mapping[str, object] = {}
+        """In the run of one partition: its rows of each parent."""
         self._shop, self._board, self._node, self._survey = shop, shop.board, node, survey
         self._kind, self._key, self._forced = node.declaration.kind, node.key, node.forced
         self._deep = node.program.writes_through or node.needs_copies or bool(node.effects)
-        self._borrowed: dict[str, tuple[object, Fingerprint, Collection[str] | None]] = {}
-        self._shared: set[str] = set()
+        self._borrowed: dict[str, _Checkable] = {}
+        self._shared: list[_Checkable] = []
+        self._copied: list[_Checkable] = []
+        self._alone, self._shares_before, self._verified = True, 0, False
         self._bound: dict[str, bool] = {}
         self._unseen: list[Callable[[], None]] = []
         self._stops: list[Callable[[], object]] = []
@@ -51,6 +69,7 @@ class Reading:
 
     def begin(self) -> None:
         """The slower preparations, which need no lock."""
+        self._shares_before, self._alone = self._shop.memory.shares, not self._shop.memory.sharers
         self._look_outside()
         record_watched(self._node.declaration.watch, self.recorder)
         for name in self._survey.indirect:
@@ -58,8 +77,9 @@ class Reading:
 
     def end(self) -> None:
         self.finished = True
-        if self.cancelled and self._shared:
+        if self._shared and not self._verified:
             self._shop.memory.distrust()
+        self._shop.memory.sharers.discard(self)
         for name, was_bound in self._bound.items():  # a helper may have changed the variable
             with self._board.lock:
                 self._shop.supply.unbind(name)
@@ -73,7 +93,12 @@ class Reading:
                 stop()
 
     def parents_intact(self) -> bool:
-        return all(intact(*self._borrowed[name]) for name in self._shared)
+        """Whether no write reached what this run read, from itself or from a run beside it."""
+        memory, findings = self._shop.memory, Findings(self._shop.host.namespace)
+        was_alone = self._alone and memory.shares - self._shares_before == len(self._shared)
+        exposed = {id(c[0]): c for c in [*self._shared, *(() if was_alone else self._copied)]}
+        self._verified = all(intact(*checked, findings=findings) for checked in exposed.values())
+        return self._verified
 
     def known_values(self) -> list[tuple[object, Fingerprint]]:
         return [(value, print_) for value, print_, _ in self._borrowed.values()]
@@ -85,13 +110,26 @@ class Reading:
     def value(self, name: str) -> object:
         with recording(None):
             stored = self.borrow(name)
+            if name in self.rows:
+                return isolate(stored, self._shop.host.namespace, True)
             if name not in self._borrowed:
                 return stored
-            if not self._deep and shares_memory(present(stored)):
-                self._shared.add(name)
-            return self._shop.supply.view(name, stored, deep=self._deep)
+            is_shared = not self._deep and shares_memory(present(stored))
+            if is_shared:
+                self._shop.memory.sharers.add(self)
+                self._shop.memory.shares += 1
+            view = self._shop.supply.view(name, stored, deep=self._deep)
+            _, print_, columns = self._borrowed[name]
+            lent = stored.lent if isinstance(stored, SqlTable) else None
+            if is_shared:
+                self._shared.append((*(lent or (stored, print_)), columns))
+            elif lent:
+                self._copied.append((*lent, columns))
+            return view
 
     def borrow(self, name: str) -> object:
+        if name in self.rows:
+            return self.rows[name]
         with recording(None):
             self._read(name)
             if name in self._board.owners and name not in self._node.declaration.names:
@@ -102,6 +140,8 @@ class Reading:
                 columns = list(print_.columns or ())[:1] if columns == [] else columns
                 stored = self._shop.supply.stored(name, columns)
                 self._borrowed[name] = stored, print_, columns
+                if isinstance(stored, _SHAREABLE):
+                    self._copied.append((stored, print_, columns))
                 return stored
             if name in self._shop.host.namespace and name not in self._board.owners:
                 return self._shop.host.namespace[name]
@@ -161,17 +201,18 @@ class Reading:
             )
             trace = next(same, None)
         try:
-            return trace and shop.memory.get(trace.products[name].fingerprint)
+            return trace and shop.memory.get(trace.products[name])
         except MissingValueError:
             return None
 
     def show(self, value: object) -> None:
-        if (log := open_log()) and (output := self._shop.host.render(value)):
+        # A partitioned node shows its joined value instead.
+        if not self.rows and (log := open_log()) and (output := self._shop.host.render(value)):
             log.display(output)
 
     def progress(self, text: str) -> None:
         with self._board.lock:
-            if not self.cancelled and self._node.state is State.STREAMING:
+            if not (self.cancelled or self.rows) and self._node.state is State.STREAMING:
                 self._node.progress = text
                 self._board.emit(NodeChanged(self._node.name, State.STREAMING))
 
@@ -240,7 +281,6 @@ class Reading:
         look = self._shop.variables.look(name)
         is_module = isinstance(self._shop.host.namespace.get(name), ModuleType)
         self.plain[name] = look.mutable and not is_module
-        self.widgets.extend(look.widgets)
         if look.obstacle:
             self.recorder.mark_volatile(f"reads `{name}`, which holds {look.obstacle}")
         if look.connections:

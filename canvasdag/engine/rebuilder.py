@@ -107,7 +107,7 @@ class Rebuilder:
 
     def _matches(self, trace: Trace, seen: dict[Input, str]) -> bool:
         return next(self.changes(trace, seen), None) is None and all(
-            self._memory.has(product.fingerprint.digest) for product in trace.products.values()
+            self._memory.has(product) for product in trace.products.values()
         )
 
     def _why(self, node: Node, stored: list[Trace], seen: dict[Input, str]) -> str:

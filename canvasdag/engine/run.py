@@ -1,8 +1,10 @@
 """One attempt to compute a node, from its inputs to a trace. It changes no state."""
 
+import ctypes
 import os
+import threading
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 from canvasdag.engine.events import OutputChanged
@@ -62,26 +64,31 @@ class Run:
         self.attended = True
         """Whether a caller has waited throughout, so that no plain cell can have run."""
         self.started = 0.0
-        self.in_body = False
-        self._shop, self._newest = shop, verdict.newest
-        self._declaration, self._program, self._key = node.declaration, node.program, node.key
+        self.thread: threading.Thread | None = None
+        self.recruit: Callable[[int, Callable[[], None]], list[threading.Thread]] = _nobody
+        """Starts up to so many spare workers on a piece of this run's work."""
+        self.trace_name = node.name
+        self._in_body = False
+        self.shop, self._newest = shop, verdict.newest
+        self.declaration, self.program, self.key = node.declaration, node.program, node.key
         self._announce = OutputChanged(node.name)
         volatile = node.declaration.no_cache or (node.last and node.last.volatile)
-        self._shareable = not node.forced and not (volatile and node.declaration.ttl is None)
+        self.shareable = not node.forced and not (volatile and node.declaration.ttl is None)
 
     def execute(self) -> Outcome:
-        store, claim = self._shop.store, None
+        store, claim, self.thread = self.shop.store, None, threading.current_thread()
         try:
             self.reading.begin()
-            if self._shareable:
+            if self.shareable:
                 claim = self._claim()
-                stored = store.traces(self.node.name, self._key)
+                stored = store.traces(self.node.name, self.key)
                 if stored and stored[0].finished_at != self._newest:
                     return Again()  # another kernel has just computed something
-            outcome = self._attempt()
+            outcome = self.attempt()
             if isinstance(outcome, Done) and self._should_store(outcome.result):
                 trace = outcome.result.trace
-                store.save(replace(trace, outputs=_storable(trace.outputs)), outcome.values, claim)
+                trace = replace(trace, outputs=_storable(trace.outputs))
+                store.save(trace, self.values_to_store(outcome), claim)
                 claim = None
             return outcome
         except NeedsNode as need:
@@ -98,28 +105,39 @@ class Run:
             self.log.closed = True
             self.reading.end()
 
+    def cancel(self) -> None:
+        """Stop as far as Python can: a loop ends at once, a sleep only when it is over."""
+        self.reading.cancel()
+        is_elsewhere = not self.on_calling_thread and self.thread is not threading.current_thread()
+        if self._in_body and is_elsewhere and self.thread and self.thread.ident:
+            ident, signal = ctypes.c_ulong(self.thread.ident), ctypes.py_object(Cancelled)
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, signal)
+
+    def values_to_store(self, done: Done) -> dict[str, object]:
+        return done.values
+
     def evaluate(self) -> dict[str, object]:
         """Run the body with its outputs captured."""
         log_token, reading_token = current_log.set(self.log), current_reading.set(self.reading)
         try:
             with (
                 allow_calling_thread_work(self.on_calling_thread),
-                self._shop.host.around_body(exclusive=self.on_calling_thread),
+                self.shop.host.around_body(exclusive=self.on_calling_thread),
             ):
-                self.in_body = True
+                self._in_body = True
                 if self.reading.cancelled:
                     raise Cancelled
-                return self._program.run(self.reading)
+                return self.program.run(self.reading)
         finally:
-            self.in_body = False
+            self._in_body = False
             current_log.reset(log_token)
             current_reading.reset(reading_token)
 
     def _claim(self) -> Claim:
-        token = digest([self._key, sorted(self.reading.recorder.inputs.values())])
-        return self._shop.store.claim(token, lambda: self.reading.cancelled)
+        token = digest([self.key, sorted(self.reading.recorder.inputs.values())])
+        return self.shop.store.claim(token, lambda: self.reading.cancelled)
 
-    def _attempt(self) -> Outcome:
+    def attempt(self) -> Outcome:
         started = time.perf_counter()
         values: dict[str, object] | Failure
         try:
@@ -130,7 +148,10 @@ class Run:
             if isinstance(error, KeyboardInterrupt) and self.on_calling_thread:
                 raise
             values = Failure.of(self._explained(error))
-        duration = time.perf_counter() - started
+        return self.conclude(values, time.perf_counter() - started)
+
+    def conclude(self, values: dict[str, object] | Failure, duration: float) -> Outcome:
+        """Check that what the body read held still, and make the trace."""
         if self.reading.cancelled:
             raise Cancelled
         if not self.reading.parents_intact():
@@ -146,13 +167,13 @@ class Run:
         """Check the inputs again. Returns the variables that the run changed, or None when
         something else changed an input and the run is worth repeating.
         """
-        recorder, scene = self.reading.recorder, self._shop.scene
-        self._shop.variables.forget(self.reading.plain)
-        expected = {*self._program.changes, *(self.node.last.mutated if self.node.last else ())}
+        recorder, scene = self.reading.recorder, self.shop.scene
+        self.shop.variables.forget(self.reading.plain)
+        expected = {*self.program.changes, *(self.node.last.mutated if self.node.last else ())}
         mutated = []
         for source in recorder.finish():
             name = source.name if isinstance(source, Variable) else None
-            is_widget = name is not None and self._shop.variables.look(name).widgets
+            is_widget = name is not None and self.shop.variables.look(name).widgets
             own_doing = name is not None and not is_widget and (self.attended or name in expected)
             if not own_doing and (is_widget or not self.node.retried):
                 return None
@@ -167,13 +188,13 @@ class Run:
         return mutated
 
     def _file(self, values: dict[str, object], mutated: list[str], duration: float) -> Done:
-        recorder, namespace = self.reading.recorder, self._shop.host.namespace
+        recorder, namespace = self.reading.recorder, self.shop.host.namespace
         products, obstacles = {}, {}
         one_shot = frozenset(name for name, value in values.items() if is_one_shot(value))
         for name, value in values.items():
             if name in one_shot:
                 # Reading it would use it up, so it is known by how it was made.
-                recipe = [name, self._key, list(recorder.inputs.values())]
+                recipe = [name, self.key, list(recorder.inputs.values())]
                 made = digest([*recipe, time.time() if recorder.volatile else 0])
                 products[name] = Product(Fingerprint(made), *describe(value))
                 continue
@@ -186,8 +207,8 @@ class Run:
                 print_ = Fingerprint(os.urandom(16).hex())
             products[name] = Product(print_, *describe(value), reach=look.reach)
         trace = Trace(
-            name=self._declaration.name,
-            key=self._key,
+            name=self.trace_name,
+            key=self.key,
             inputs=recorder.inputs,
             products=products,
             outputs=self.log.outputs(),
@@ -202,23 +223,27 @@ class Run:
         return Done(Result(trace, obstacles, one_shot), values)
 
     def _should_store(self, result: Result) -> bool:
-        return result.storable and not self._declaration.no_cache and not self.reading.cancelled
+        return result.storable and not self.declaration.no_cache and not self.reading.cancelled
 
     def _explained(self, error: BaseException) -> BaseException:
         name = error.name if isinstance(error, NameError) else None
         if name:
-            with self._shop.board.lock:
-                if name in self._declaration.names:
+            with self.shop.board.lock:
+                if name in self.declaration.names:
                     advice = " A node cannot read its own value."
                 else:
-                    advice = self._shop.board.explain_missing(name)
+                    advice = self.shop.board.explain_missing(name)
             if advice:
                 error.args = (f"{error}.{advice}",)
         return error
 
     def _output_changed(self) -> None:
         if not self.reading.cancelled:
-            self._shop.board.emit(self._announce)
+            self.shop.board.emit(self._announce)
+
+
+def _nobody(count: int, work: Callable[[], None]) -> list[threading.Thread]:
+    return []
 
 
 def remake(shop: Workshop, node: Node) -> dict[str, object]:

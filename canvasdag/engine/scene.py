@@ -8,6 +8,7 @@ from canvasdag.engine.board import Board
 from canvasdag.engine.events import State
 from canvasdag.engine.node import Node
 from canvasdag.engine.signals import NeedsNode
+from canvasdag.inputs.base import MISSING
 from canvasdag.inputs.reach import Reach
 from canvasdag.inputs.variables import Variables, digest_of_part
 from canvasdag.store import Product
@@ -76,9 +77,13 @@ class Scene:
             if (labels := program.columns.get(written)) is None:
                 whole.add(name)
             elif name in self.board.owners:
-                survey.columns[name] = labels | survey.columns.get(name, frozenset())
-        for name in whole | survey.indirect:
+                survey.columns[name] = labels.union(
+                    survey.columns.get(name, ()), node.declaration.partition_by
+                )
+        for name in whole.union(survey.indirect, own.words):
             survey.columns.pop(name, None)
+        if "len" in read and self.variable_digest("len") != MISSING:
+            survey.columns.clear()  # the proof took `len` for the builtin
         return survey
 
     def follow(self, names: Collection[str], node: Node, survey: Survey) -> Reach:

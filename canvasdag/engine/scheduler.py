@@ -14,6 +14,7 @@ from canvasdag.engine.events import RefreshEnded, RefreshStarted, Report, State
 from canvasdag.engine.executor import Executor
 from canvasdag.engine.failure import Failure
 from canvasdag.engine.node import Node, Result
+from canvasdag.engine.partitions.run import PartitionedRun
 from canvasdag.engine.rebuilder import Hold, Reuse, is_due, join_words
 from canvasdag.engine.refresh import Refresh
 from canvasdag.engine.run import Again, Done, Failed, Outcome, Run
@@ -260,7 +261,8 @@ class Scheduler:
                 self._succeed(node, verdict.result, task.why if ran else verdict.reason, not ran)
         else:
             self._link_to_inputs(node, [Variable(name) for name in survey.names])
-            task.run = Run(shop, node, survey, verdict)
+            kind = PartitionedRun if node.declaration.partition_by else Run
+            task.run = kind(shop, node, survey, verdict)
             self.executor.submit(task.run, task.priority)
 
     def _link_to_inputs(self, node: Node, inputs: Collection[Input]) -> bool:
@@ -306,7 +308,7 @@ class Scheduler:
         match outcome:
             case Done(result, values):
                 for name, value in values.items():
-                    self._shop.memory.put(result.trace.products[name].fingerprint, value)
+                    self._shop.memory.put(result.trace.products[name], value)
                 self._shop.supply.offer_first(result.one_shot)
                 self._hold_result(node, result)
                 task.made, task.why = result, run.reason
@@ -352,7 +354,7 @@ class Scheduler:
         memory = self._shop.memory
         for held, count in ((result, memory.retain), (node.result, memory.release)):
             for product in held.trace.products.values() if held else ():
-                count(product.fingerprint.digest)
+                count(product)
         node.result = result
 
     def _succeed(self, node: Node, result: Result, reason: str, reused: bool) -> None:

@@ -46,7 +46,7 @@ class Supply:
         if one_shot and not self._take_first(name):
             return self._remake(node)[name]
         try:
-            return self._memory.get(product.fingerprint, columns)
+            return self._memory.get(product, columns)
         except MissingValueError:
             raise ValueLost(name) from None
 

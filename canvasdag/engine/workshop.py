@@ -23,9 +23,11 @@ class Workshop:
         remake: Callable[["Workshop", Node], dict[str, object]],
     ) -> None:
         self.board, self.host = board, board.host
-        self.variables = Variables(board.host.namespace)
+        self.variables = Variables(board.host.namespace, board.host.follow_widget)
         self.scene = Scene(board, self.variables)
-        self.memory: Memory = Memory(store, memory_limit, lambda d: self.supply.unbind_digest(d))
+        self.memory: Memory = Memory(
+            store, memory_limit, board.host.namespace, lambda d: self.supply.unbind_digest(d)
+        )
         self.supply = Supply(self.scene, self.memory, partial(remake, self))
         self.rebuilder = Rebuilder(self.scene, self.memory)
         self.watch = Watch(self.scene)

@@ -3,7 +3,7 @@
 import builtins
 import json
 import uuid
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from types import FunctionType, ModuleType
@@ -121,8 +121,10 @@ def look_at(
 class Variables:
     """Looks at plain variables, and remembers each look until told that code has run."""
 
-    def __init__(self, namespace: dict[str, object]) -> None:
-        self.namespace = namespace
+    def __init__(
+        self, namespace: dict[str, object], met_widget: Callable[[str, object], None]
+    ) -> None:
+        self.namespace, self._met_widget = namespace, met_widget
         self._constant: dict[str, tuple[object, Look]] = {}
         self._recent: dict[str, tuple[object, Look]] = {}
         # For each name, the id of the value last looked at and what the look cost.
@@ -137,6 +139,8 @@ class Variables:
             look = Look(Fingerprint(MISSING))
         else:
             look = look_at(value, self.namespace)
+        for widget in look.widgets:
+            self._met_widget(name, widget)
         self._constant.pop(name, None)
         (self._recent if look.mutable else self._constant)[name] = value, look
         self._weights[name] = id(value), look.weight

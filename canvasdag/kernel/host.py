@@ -22,9 +22,9 @@ class ShellHost(Host):
     flavour = "ipython"
     echoes_prints = False
 
-    def __init__(self, shell: InteractiveShell) -> None:
+    def __init__(self, shell: InteractiveShell, met_widget: Callable[[str, object], None]) -> None:
         super().__init__(shell.user_ns)
-        self.shell = shell
+        self.shell, self._met_widget = shell, met_widget
         self.notices: list[str] = []
         """Lines for the user, shown at the end of the current or the next cell."""
         self.kernel: Any = getattr(shell, "kernel", None)
@@ -57,6 +57,9 @@ class ShellHost(Host):
             super().call_soon(work)
         else:
             loop.add_callback(work)
+
+    def follow_widget(self, name: str, widget: object) -> None:
+        self._met_widget(name, widget)
 
     def notify(self, text: str) -> None:
         self.notices.append(text)

@@ -4,13 +4,14 @@ import ast
 import builtins
 from collections.abc import Collection
 from contextlib import ExitStack, suppress
+from threading import get_ident
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 
 from canvasdag.engine.canvas import Canvas
 from canvasdag.engine.engine import is_inside_node
-from canvasdag.engine.events import Event, NodeChanged, Report, State
+from canvasdag.engine.events import Event, NodeChanged, RefreshEnded, Report, State
 from canvasdag.engine.node import Node
 from canvasdag.engine.outputs import restore_streams, route_streams
 from canvasdag.engine.refresh import Refresh
@@ -19,6 +20,7 @@ from canvasdag.inputs.reach import WORD
 from canvasdag.inputs.tracking import remove_hooks
 from canvasdag.kernel import wording
 from canvasdag.kernel.cells import Cells
+from canvasdag.kernel.controls import Controls
 from canvasdag.kernel.host import ShellHost
 from canvasdag.kernel.plain import PlainCells
 from canvasdag.kernel.queue import RunQueue
@@ -31,7 +33,7 @@ class Notebook:
         self.shell = shell
         self.undo = undo = ExitStack()
         """Closing it takes everything out of the shell again."""
-        self.host = host = ShellHost(shell)
+        self.host = host = ShellHost(shell, lambda *met: self._controls.follow(*met))
         self.canvas = canvas = Canvas(host=host, parent=shell)
         self.cells = Cells(lambda: canvas.engine, shell.display_pub)
         self.plain = PlainCells(canvas, self.tell)
@@ -40,6 +42,8 @@ class Notebook:
         """For each node, the id of the cell that declared it, where the front end sends ids."""
         self.cell_id: str | None = None
         self._board = canvas.board
+        self._cell_thread: int | None = None
+        self._controls: Controls = Controls(canvas, lambda: self._cell_thread == get_ident())
         self._tracebacks = Tracebacks(shell, self._advise, undo)
         self._succeeded: set[str] = set()
         self._depth = 0
@@ -49,6 +53,7 @@ class Notebook:
         undo.callback(remove_hooks)
         undo.callback(restore_streams)
         undo.callback(self.cells.close)
+        undo.callback(self._controls.close)
         undo.callback(canvas.close)
         undo.callback(canvas.subscribe(self._on_event))
         host.route_displays(undo)
@@ -129,6 +134,8 @@ class Notebook:
         self.queue.on_event(event)
         if isinstance(event, NodeChanged) and event.state is State.SUCCESS:
             self._succeeded.add(event.name)
+        elif isinstance(event, RefreshEnded) and self._cell_thread is None:
+            self.host.call_soon(self.bind_ready)  # for callbacks, which no cell precedes
 
     def _begin(self) -> None:
         self._rewrite_due = not is_inside_node()
@@ -140,6 +147,7 @@ class Notebook:
         if self._depth > 1:  # a cell that %%capture or %run started
             return
         self.cell_id, self._declared = info.cell_id, False
+        self._cell_thread = get_ident()
         self.plain.named.clear()
         self.queue.enter(info.cell_id, info.raw_cell)
         if not self._board.nodes:
@@ -161,6 +169,7 @@ class Notebook:
         self._depth = max(self._depth - 1, 0)
         if self._depth:
             return
+        self._cell_thread = None
         interrupted = isinstance(getattr(result, "error_in_exec", None), KeyboardInterrupt)
         if result is None or not result.success:
             self.queue.abort()

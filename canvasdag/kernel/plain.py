@@ -17,7 +17,7 @@ from canvasdag.inputs.bytecode import facts_of
 from canvasdag.inputs.reach import WORD, words_in
 from canvasdag.inputs.variables import Variable, look_at
 from canvasdag.kernel.statements import Statement, insert_hooks
-from canvasdag.values import SqlTable
+from canvasdag.values import SqlTable, shares_memory
 
 _OBJECTS_FOLLOWED = 2000
 _SMALL = 1 << 20
@@ -114,6 +114,11 @@ class PlainCells:
                     namespace.pop(name, None)
             if altered:
                 engine.scheduler.restore_altered()
+            memory = engine.shop.memory
+            # The cell may have kept a view, through which a later cell can write.
+            memory.exposed |= any(shares_memory(binding.value) for binding, _ in touched.values())
+            if memory.exposed:
+                memory.distrust()
         return list(dict.fromkeys([*altered, *reported]))
 
     def bind_ready(self, names: Iterable[str], *, load: bool = False) -> None:
@@ -121,7 +126,7 @@ class PlainCells:
         for name in names:
             shop = self._canvas.engine.shop
             with suppress(NeedsNode):
-                held = shop.memory.peek(shop.scene.product(name).fingerprint.digest)
+                held = shop.memory.peek(shop.scene.product(name))
                 is_cheap = held is not None and _is_cheap_to_isolate(*held)
                 if (load or is_cheap or name in self._in_functions) and not self._is_one_shot(name):
                     shop.supply.bind(name)

@@ -38,7 +38,7 @@ class Tracebacks:
             failure = Failure(error, None)
         error.__traceback__ = failure.frames
         if failure.frames is None and isinstance(error, CanvasError):
-            line = f"\033[31m{type(error).__name__}\033[39m: {error}"
+            line = f"\033[31m{type(error).__name__}\033[39m: {failure.text}"
             self._shell._showtraceback(type(error), error, [line])
         elif failure.frames is None and isinstance(error, SyntaxError):
             self._shell.showsyntaxerror()

@@ -22,6 +22,8 @@ class Product:
     rows: int | None = None
     reach: Reach = NOTHING
     """What using the value can lead to, such as the globals that its methods read."""
+    parts: tuple[str, ...] = ()
+    """For a partitioned value, which has no file of its own: the digests of its partitions."""
 
 
 @dataclass

@@ -56,6 +56,11 @@ class _Globals(_Fallback):
     def get(self, name: str, default: Any = None, /) -> Any:
         return self[name] if name in self else default  # noqa: SIM401
 
+    def copy(self) -> "_Globals":
+        copied = type(self)(dict.items(self))
+        copied.outside = self.outside
+        return copied
+
 
 class _Listing(_Globals):
     """For code that calls `globals()` and may go through all of it."""

@@ -17,6 +17,7 @@ from canvasdag.inputs.names import assigned_names, outside_names
 from canvasdag.inputs.reach import LOOKS_UP_AT_NAMES, LOOKS_UP_NAMES, Reach, reach_of_code
 from canvasdag.inputs.tracking import tracking
 from canvasdag.kinds.protocol import Program, RunContext
+from canvasdag.kinds.python.columns import used_columns
 from canvasdag.kinds.python.mutation import changed_names, may_write_through
 from canvasdag.kinds.python.namespace import Namespace
 
@@ -47,6 +48,8 @@ class PythonProgram(Program):
         self.key = f"{_normal_form(nodes)} {self._shown}"
         self.names = outside_names(tree, self._code)
         self.changes = changed_names(nodes).intersection(self.names)
+        if self._words.isdisjoint(LOOKS_UP_NAMES | _LISTS_NAMES) and not _has_formula(nodes):
+            self.columns = used_columns(nodes, self.names, declaration.names)
         self.writes_through = may_write_through(self._words, nodes)
         self._plain = self._words.isdisjoint(_SEES_NAMESPACE) and _is_loop_bound(nodes)
 
@@ -138,7 +141,11 @@ def _normal_form(nodes: list[ast.AST]) -> str:
 
 def _is_loop_bound(nodes: list[ast.AST]) -> bool:
     """Whether the speed of global lookups can matter, and no formula needs to see them."""
-    return any(isinstance(node, _LOOPS) for node in nodes) and not any(
+    return any(isinstance(node, _LOOPS) for node in nodes) and not _has_formula(nodes)
+
+
+def _has_formula(nodes: list[ast.AST]) -> bool:
+    return any(
         isinstance(node, ast.Constant) and isinstance(node.value, str) and "~" in node.value
         for node in nodes
     )
