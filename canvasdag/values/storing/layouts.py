@@ -115,24 +115,20 @@ class _IndexLayout:
     codec: Codec | None = None
     names: list[str] = field(default_factory=list)
 
-    def build(self, table: pa.Table) -> pd.Index:
+    def build(self, table: pa.Table) -> Any:
         template: Any = self.template
-        index: pd.Index
         if isinstance(self.template, pd.MultiIndex):
             levels = zip(self.names, template.levels, strict=True)
             codes: Any = [columns.decode_codes(table[name], level) for name, level in levels]
-            index = pd.MultiIndex(
+            return pd.MultiIndex(
                 template.levels, codes, names=template.names, verify_integrity=False
             )
-            return index
         if self.codec is None:
             return self.template if len(template) == len(table) else self.template[: len(table)]
         values = columns.decode(table[self.names[0]], self.codec)
         if isinstance(self.template, pd.DatetimeIndex | pd.TimedeltaIndex):
-            index = type(template)(values, freq=template.freq, name=template.name, copy=False)
-        else:
-            index = pd.Index(values, dtype=values.dtype, name=template.name, copy=False)
-        return index
+            return type(template)(values, freq=template.freq, name=template.name, copy=False)
+        return pd.Index(values, dtype=values.dtype, name=template.name, copy=False)
 
 
 def _encode_index(index: Any) -> tuple[list[Any], _IndexLayout]:
