@@ -18,11 +18,11 @@ from canvasdag.engine.host import Host
 from canvasdag.engine.reading import current_reading
 from canvasdag.engine.refresh import Refresh
 from canvasdag.engine.signals import NeedsNode, ValueLost
-from canvasdag.errors import CacheError
+from canvasdag.errors import CacheError, NoValueError
 from canvasdag.graph import Declaration
 from canvasdag.graph.declaration import Names, PathLike
 from canvasdag.store import MissingValueError, Store, parse_size
-from canvasdag.values import SqlTable, isolate, present, read_head, shares_memory
+from canvasdag.values import head_of, isolate, present, shares_memory
 
 if TYPE_CHECKING:
     from canvasdag.engine.context import Context
@@ -155,17 +155,13 @@ class Canvas(Configurable):
         try:
             product = shop.scene.product(name)
             digest = product.fingerprint.digest
-            on_disk_only = shop.memory.peek(product) is None and shop.store.is_written(digest)
-            if on_disk_only and (path := self._file(name)).suffix == ".parquet":
-                return read_head(path, rows)
-            value = shop.supply.stored(name)
+            if shop.memory.peek(product) is None and shop.store.is_written(digest):
+                return shop.store.head(digest, rows)
+            return isolate(head_of(shop.supply.stored(name), rows), self.namespace, True)
+        except (MissingValueError, ValueLost):
+            raise NoValueError(f"The value of `{name}` has left the cache.") from None
         except NeedsNode:
             raise self.engine.no_value(name) from None
-        if isinstance(value, SqlTable):
-            value = SqlTable(value.arrow.slice(0, rows))
-        elif product.rows is not None and hasattr(value, "head"):
-            value = value.head(rows)
-        return isolate(present(value), self.namespace, True)
 
     def context(self, name: str, sample_rows: int = 5) -> "Context":
         """For each parent: its description, columns, dtypes, row count and first rows."""

@@ -113,11 +113,8 @@ def _render_table(table: SqlTable) -> Output:
     if limit is None or rows <= max(limit, 2 * _EDGE_ROWS + 1):
         frame, shown = table.to_pandas(), None
     else:
-        import pyarrow
-
-        head, tail = table.arrow.slice(0, _EDGE_ROWS + 1), table.arrow.slice(rows - _EDGE_ROWS)
-        frame, shown = SqlTable(pyarrow.concat_tables([head, tail])).to_pandas(), 2 * _EDGE_ROWS
-        frame = frame.set_axis([*range(_EDGE_ROWS + 1), *range(rows - _EDGE_ROWS, rows)])
+        edges = [*range(_EDGE_ROWS + 1), *range(rows - _EDGE_ROWS, rows)]
+        frame, shown = table.rows(edges), 2 * _EDGE_ROWS
     columns = pandas.get_option("display.max_columns") or None
     html = frame.to_html(max_rows=shown, max_cols=columns, notebook=True)
     text = frame.to_string(max_rows=shown, max_cols=columns, max_colwidth=50)

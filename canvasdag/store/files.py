@@ -33,9 +33,20 @@ class Staged:
 
 
 def _checksum(path: Path) -> str:
-    hasher: Any = xxhash.xxh3_128
+    """Of the whole file, and then of its footer alone."""
+    hasher: Any = xxhash.xxh3_64
     with open(path, "rb", buffering=0) as file:
-        return str(hashlib.file_digest(file, hasher).hexdigest())
+        return f"{hashlib.file_digest(file, hasher).hexdigest()}{_footer_checksum(path)}"
+
+
+def _footer_checksum(path: Path) -> str:
+    """Parquet ends with its footer, the footer's length in four bytes, and four more."""
+    with open(path, "rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - 8, 0))
+        length = int.from_bytes(file.read(4), "little") if path.suffix == ".parquet" else 0
+        file.seek(max(size - 8 - length, 0))
+        return xxhash.xxh3_64_hexdigest(file.read())
 
 
 def _names(folder: Path, pattern: re.Pattern[str]) -> list[str]:
@@ -77,7 +88,9 @@ class ValueFiles:
             return False
         return os.path.exists(self._prefix + match.string)
 
-    def is_sound(self, name: str) -> bool:
+    def is_sound(self, name: str, *, head_only: bool = False) -> bool:
+        if head_only and name.endswith(".parquet"):  # its pages have checksums of their own
+            return f"{_footer_checksum(self.path(name))}." in name
         return f"-{_checksum(self.path(name))}." in name
 
     def path(self, name: str) -> Path:

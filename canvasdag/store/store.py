@@ -22,7 +22,7 @@ from canvasdag.store.reader import Reader
 from canvasdag.store.shutdown import flush_at_exit
 from canvasdag.store.trace import Trace
 from canvasdag.store.writer import ATTEMPTS, Writer
-from canvasdag.values import read_value
+from canvasdag.values import read_head, read_value
 
 T = TypeVar("T")
 
@@ -146,6 +146,11 @@ class Store:
                 self._backlog.drop([job])
             return self._read(digest, lambda path: read_value(path, self._namespace, columns))
 
+    def head(self, digest: str, rows: int) -> object:
+        """The first rows of a written table, without reading the rest of its file."""
+        with self._call():
+            return self._read(digest, lambda p: read_head(p, rows, self._namespace), head_only=True)
+
     def path(self, digest: str) -> Path:
         """The value's file, once it is written and has been checked."""
         self._backlog.flush(self._backlog.find("value", digest))
@@ -212,12 +217,12 @@ class Store:
             finally:
                 self._notices.deliver()
 
-    def _read(self, digest: str, read: Callable[[Path], T]) -> T:
+    def _read(self, digest: str, read: Callable[[Path], T], *, head_only: bool = False) -> T:
         name = self._reader.file_name(digest)
         if name is None:
             raise MissingValueError(digest)
         try:
-            if self._files.is_sound(name):
+            if self._files.is_sound(name, head_only=head_only):
                 return read(self._files.path(name))
             self._notices.lost("had a damaged file")
         except Exception as error:

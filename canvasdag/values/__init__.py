@@ -4,7 +4,15 @@ from canvasdag.values.digests import digest, fingerprint
 from canvasdag.values.files import read_head, read_value, write_value
 from canvasdag.values.findings import Findings, Fingerprint, UndigestableError, UnstorableError
 from canvasdag.values.isolation import intact, isolate, shares_memory
-from canvasdag.values.shapes import describe, is_one_shot, present, project, size_of
+from canvasdag.values.shapes import (
+    describe,
+    head_of,
+    is_one_shot,
+    is_polars,
+    present,
+    project,
+    size_of,
+)
 from canvasdag.values.sqltable import SqlTable
 
 __all__ = [
@@ -16,8 +24,10 @@ __all__ = [
     "describe",
     "digest",
     "fingerprint",
+    "head_of",
     "intact",
     "is_one_shot",
+    "is_polars",
     "isolate",
     "present",
     "project",

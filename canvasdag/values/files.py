@@ -2,15 +2,12 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
 import pyarrow as pa
 
 from canvasdag.values.definitions import Namespace
 from canvasdag.values.digests import try_digest
-from canvasdag.values.shapes import present, project
-from canvasdag.values.sqltable import SqlTable
+from canvasdag.values.shapes import head_of, project
 
 
 def write_value(value: object, path_stem: Path, namespace: Namespace = None) -> Path:
@@ -65,13 +62,10 @@ def read_value(
     return value if columns is None else project(value, columns)
 
 
-def read_head(path: Path, rows: int) -> object:
-    """The first rows of a stored table, as Python code sees them. A pickle is read whole."""
+def read_head(path: Path, rows: int, namespace: Namespace = None) -> object:
+    """As `head_of` gives it. Of a Parquet file only the head is read, and its pages are checked."""
     from canvasdag.values.storing import parquet
 
     if path.suffix == ".parquet":
-        return present(parquet.read_head(path, rows))
-    value: Any = read_value(path)
-    if isinstance(value, SqlTable):
-        return SqlTable(value.arrow.slice(0, rows)).to_pandas()
-    return value.iloc[:rows] if isinstance(value, pd.DataFrame | pd.Series) else value
+        return parquet.read_head(path, rows)
+    return head_of(read_value(path, namespace), rows)

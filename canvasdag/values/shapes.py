@@ -113,3 +113,13 @@ def _measure(item: Any) -> tuple[int, int, list[Any]]:
         elif not callable(item) and type(item).__dictoffset__ and type(item) is not type(sys):
             held = [vars(item)]
     return own, len(held), list(held[:: max(1, len(held) // _SAMPLE)])
+
+
+def head_of(value: Any, rows: int) -> object:
+    """The first rows of a table, as Python code sees them. Any other value is given whole."""
+    if isinstance(value, SqlTable):
+        return value.rows(range(min(rows, value.arrow.num_rows)))
+    if isinstance(value, pd.DataFrame | pd.Series):
+        return value.iloc[:rows]
+    is_table = isinstance(value, pa.Table) or is_polars(value, "DataFrame", "Series")
+    return value[:rows] if is_table else value

@@ -1,7 +1,7 @@
 """The result of a SQL node: exact in Arrow, and convenient in pandas."""
 
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,20 @@ class SqlTable:
                     self.lent = frame, fingerprint(frame)
                 self.frame = frame
             return self.frame
+
+    def excerpt(self, with_nulls: Collection[str]) -> pd.DataFrame:
+        """For a few rows of a larger table, in which these columns have NULLs: its dtypes."""
+        frame = self.to_pandas()
+        exact = (name for name in with_nulls if frame[name].dtype.kind in "iub")
+        return frame.assign(**{name: frame[name].convert_dtypes() for name in exact})
+
+    def rows(self, positions: Sequence[int]) -> pd.DataFrame:
+        """These rows of `to_pandas()`, converting no others."""
+        pieces = [self.arrow.slice(position, 1) for position in positions]
+        few = SqlTable(pa.concat_tables(pieces) if pieces else self.arrow.slice(0, 0))
+        columns = zip(self.arrow.column_names, self.arrow.columns, strict=True)
+        frame = few.excerpt([name for name, column in columns if column.null_count])
+        return frame.set_axis(pd.Index(positions))
 
     def forget_pandas(self) -> None:
         with self._lock:

@@ -10,13 +10,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from canvasdag.errors import BodyError
-from canvasdag.values import SqlTable, describe
+from canvasdag.values import SqlTable, describe, is_polars
 
 Rows = slice | NDArray[np.intp]
-
-
-def _is_polars(value: object) -> bool:
-    return "polars" in sys.modules and isinstance(value, sys.modules["polars"].DataFrame)
 
 
 def labels_of(value: Any) -> list[Any]:
@@ -27,7 +23,7 @@ def labels_of(value: Any) -> list[Any]:
     value = value.arrow if isinstance(value, SqlTable) else value
     if isinstance(value, pa.Table):
         return list(value.column_names)
-    return list(value.columns) if _is_polars(value) else []
+    return list(value.columns) if is_polars(value, "DataFrame") else []
 
 
 def column_of(value: Any, label: str) -> "pd.Series[Any] | pd.Index[Any]":
@@ -39,7 +35,9 @@ def column_of(value: Any, label: str) -> "pd.Series[Any] | pd.Index[Any]":
         return value.index.get_level_values(label)
     value = value.arrow if isinstance(value, SqlTable) else value
     column = value.select([label])
-    return SqlTable(column.to_arrow() if _is_polars(column) else column).to_pandas()[label]
+    return SqlTable(column.to_arrow() if is_polars(column, "DataFrame") else column).to_pandas()[
+        label
+    ]
 
 
 def take(value: Any, rows: Rows) -> object:
@@ -59,7 +57,9 @@ def take(value: Any, rows: Rows) -> object:
 
 
 def is_table(value: object) -> bool:
-    return isinstance(value, pd.DataFrame | pd.Series | SqlTable | pa.Table) or _is_polars(value)
+    return isinstance(value, pd.DataFrame | pd.Series | SqlTable | pa.Table) or is_polars(
+        value, "DataFrame"
+    )
 
 
 def join(parts: Sequence[Any]) -> object:
@@ -75,7 +75,7 @@ def join(parts: Sequence[Any]) -> object:
             return pa.concat_tables(parts, promote_options="permissive")
         except pa.ArrowException as error:
             raise BodyError(f"The partitions' results do not fit together: {error}") from None
-    if _is_polars(first):
+    if is_polars(first, "DataFrame"):
         return sys.modules["polars"].concat(parts, how="diagonal_relaxed")
     # An empty result has no rows to offer, and its dtypes would only blur the others'.
     filled = [part for part in parts if describe(part)[1]] or [first]

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from canvasdag.values.definitions import Namespace
+from canvasdag.values.sqltable import SqlTable
 from canvasdag.values.storing import pickles
 from canvasdag.values.storing.layouts import Encoded, Layout, Wanted
 
@@ -32,7 +33,12 @@ def write(encoded: Encoded, path: Path, namespace: Namespace) -> None:
     repetitive = [name for name, array in arrays.items() if _is_repetitive(array)]
     # Compression and statistics would double the time to write and to read.
     with pq.ParquetWriter(
-        str(path), schema, compression="none", use_dictionary=repetitive, write_statistics=False
+        str(path),
+        schema,
+        compression="none",
+        use_dictionary=repetitive,
+        write_statistics=False,
+        write_page_checksum=True,
     ) as writer:
         writer.write_table(pa.table(list(arrays.values()), schema=schema), _ROWS_IN_GROUP)
         writer.add_key_value_metadata({_LAYOUT: layout})
@@ -55,18 +61,26 @@ def read(path: Path, namespace: Namespace, wanted: Wanted) -> object:
 
 
 def read_head(path: Path, rows: int) -> object:
-    with _open(path) as file:
+    with _open(path, verify_pages=True) as file:
         layout = _layout(file, None)
         batch = next(file.iter_batches(max(rows, 1), use_threads=False), None)
         table = file.schema_arrow.empty_table() if batch is None else pa.table(batch)
-    return layout.build(table.slice(0, rows), None)
+    head = layout.build(table.slice(0, rows), None)
+    if not isinstance(head, SqlTable):
+        return head
+    fields = zip(head.arrow.column_names, table.schema, strict=True)
+    return head.excerpt([name for name, field in fields if field.nullable])
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[pq.ParquetFile]:
+def _open(path: Path, *, verify_pages: bool = False) -> Iterator[pq.ParquetFile]:
     with pa.OSFile(str(path)) as source:
         yield pq.ParquetFile(
-            source, buffer_size=1 << 16, pre_buffer=False, thrift_string_size_limit=_LARGEST_FOOTER
+            source,
+            buffer_size=1 << 16,
+            pre_buffer=False,
+            thrift_string_size_limit=_LARGEST_FOOTER,
+            page_checksum_verification=verify_pages,
         )
 
 
