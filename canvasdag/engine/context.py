@@ -63,12 +63,13 @@ def _contents(canvas: "Canvas", name: str, sample_rows: int) -> Entry:
             head = _as_frame(canvas.head(name, sample_rows), sample_rows)
             if head is not None:
                 return {"dataframe": _table(head, product.rows)}
-        value = {"summary": product.summary, "preview": _preview(canvas, name, product)}
+        preview = _preview(canvas, name, product) if sample_rows else None
+        value = {"summary": product.summary, "preview": preview}
         return {"status": State.SUCCESS.value, "value": value}
-    except (ValueLost, MissingValueError, FileNotFoundError):
-        return _absence(State.PENDING, "its value has left the cache")
-    except (NeedsNode, CanvasError):
+    except (NeedsNode, ValueLost, MissingValueError, CanvasError):
         view = canvas.view(name)
+        if view.state is State.SUCCESS:
+            return _absence(State.PENDING, "its value has left the cache")
         return _absence(view.state, view.reason)
 
 
@@ -82,7 +83,7 @@ def _preview(canvas: "Canvas", name: str, product: Product) -> str | None:
     if result is None or name in result.one_shot:
         return None
     digest = product.fingerprint.digest
-    on_disk_only = shop.memory.peek(digest) is None and shop.store.is_written(digest)
+    on_disk_only = shop.memory.peek(product) is None and shop.store.is_written(digest)
     if on_disk_only and shop.store.path(digest).stat().st_size > _PREVIEW_FILE_LIMIT:
         return None
     return _short_repr(shop.supply.stored(name))

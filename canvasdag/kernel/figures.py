@@ -2,15 +2,19 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 from IPython.core.getipython import get_ipython
 
 from canvasdag.engine.outputs import open_log
 from canvasdag.errors import BodyError
+from canvasdag.inputs.tracking import NeedsCallingThread, on_calling_thread
 
+_HELPERS = "matplotlib._pylab_helpers"
 _INLINE = "matplotlib_inline.backend_inline"
 _ALTAIR_MODULES = ("altair.vegalite.v5.api", "altair.vegalite.v6.api")
 _VEGA = "application/vnd.vega.v5+json"
@@ -23,6 +27,7 @@ def own_figures(*, exclusive: bool) -> Iterator[None]:
     pyplot is global, so only a node that has the calling thread may touch it.
     """
     _format_altair_here()
+    _guard_pyplot()
     if not exclusive:
         yield
         return
@@ -37,7 +42,7 @@ def own_figures(*, exclusive: bool) -> Iterator[None]:
             if drawing:
                 inline.show._draw_called, inline.show._to_draw = drawing
         if earlier:
-            sys.modules["matplotlib._pylab_helpers"].Gcf.figs.update(earlier)
+            sys.modules[_HELPERS].Gcf.figs.update(earlier)
 
 
 def shown_by_value(value: object) -> None:
@@ -48,12 +53,43 @@ def shown_by_value(value: object) -> None:
 
 
 def _take_open_figures() -> dict[int, object]:
-    helpers = sys.modules.get("matplotlib._pylab_helpers")
+    helpers = sys.modules.get(_HELPERS)
     if helpers is None:
         return {}
     taken = dict(helpers.Gcf.figs)
     helpers.Gcf.figs.clear()
     return taken
+
+
+@cache
+def _guard_pyplot() -> None:
+    """Catch uses of pyplot that a body's own words do not show, such as those of a library."""
+    if "matplotlib.pyplot" in sys.modules:
+        _guard_figure_registry()
+    else:
+        sys.meta_path.insert(0, _PyplotImport())
+
+
+class _PyplotImport:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "matplotlib.pyplot":
+            _guard_figure_registry()
+
+
+@cache
+def _guard_figure_registry() -> None:
+    def guarded(method: Callable[..., object]) -> object:
+        def call(*arguments: object) -> object:
+            if not on_calling_thread.get():
+                raise NeedsCallingThread
+            return method(*arguments)
+
+        return staticmethod(call)
+
+    registry = import_module(_HELPERS).Gcf
+    # pyplot asks one of these before it makes, changes, shows or closes a figure.
+    for name in ("get_active", "get_fig_manager", "get_all_fig_managers", "destroy_all"):
+        setattr(registry, name, guarded(getattr(registry, name)))
 
 
 def _format_altair_here() -> None:

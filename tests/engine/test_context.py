@@ -102,6 +102,7 @@ def test_a_sql_parent_has_the_dtypes_that_python_will_see(canvas):
 def test_no_sample_rows_can_be_asked_for(canvas):
     table = parent(canvas, "pd.DataFrame({'secret': ['a']})", sample_rows=0)["dataframe"]
     assert (table["dtypes"], table["rows"], table["sample_data"]) == ({"secret": "str"}, 1, [])
+    assert "hidden" not in json.dumps(parent(canvas, "{'key': 'hidden'}", sample_rows=0))
 
 
 def test_a_value_that_is_no_table_is_previewed(canvas):

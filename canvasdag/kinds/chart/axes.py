@@ -1,7 +1,5 @@
 """Axes and number formats that suit the values drawn."""
 
-import numpy as np
-
 from canvasdag.kinds.chart.channels import is_discrete
 from canvasdag.kinds.chart.columns import Column
 from canvasdag.kinds.chart.marks import Plot
@@ -17,10 +15,7 @@ def number_format(column: Column) -> str:
     low, high = column.extent
     if column.is_whole and low >= 1000 and high <= 2200:
         return "d"  # probably years, which take no comma
-    sizes = np.abs(column.numbers)
-    smallest = sizes[sizes > 0].min(initial=1)
-    decimals = 2 if smallest >= 1 else 3 - int(np.floor(np.log10(smallest)))
-    return f",.{decimals}~f" if decimals <= 8 else ",.12~g"
+    return ",.5~r" if max(-low, high) < 1000 else ",.2~f"
 
 
 def axis_defaults(plot: Plot, channel: str, column: Column | None, room: float) -> Json:
@@ -30,7 +25,7 @@ def axis_defaults(plot: Plot, channel: str, column: Column | None, room: float) 
         if not column or column.values.empty:
             return {}
         return {"axis": _category_axis(channel, definition, column, room)}
-    axis: Json = {"labelFlush": False}
+    axis: Json = {"labelFlush": False, "labelSeparation": 8}
     if channel == plot.dimension and plot.mark["type"] not in _POINTS:
         axis["grid"] = False
     if "bin" in definition:

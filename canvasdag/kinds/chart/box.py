@@ -40,9 +40,10 @@ def box_rows(plot: Plot) -> Rows:
         rows.add(name, key.values.take(groups))
     for title, statistic in statistics.items():
         rows.add(rows.name(title, "box"), pd.Series(statistic).reindex(range(len(groups))))
-    # Holding the medians too, this column has the range of all that is drawn.
+    # Each layer skips the rows that have no value for it.
     measure["field"] = rows.name(measure["field"], "outlier")
-    rows.add(measure["field"], pd.Series(np.concatenate([median, outliers["value"]])))
+    rows.add(measure["field"], pd.Series(np.concatenate([median * np.nan, outliers["value"]])))
+    rows.stand_ins[measure["field"]] = column
     return rows
 
 
@@ -75,21 +76,18 @@ def box_layers(plot: Plot, rows: Rows) -> list[Json]:
     measure.pop("stack", None)
     name = {title: rows.name(title, "box") for title in (*_STATISTICS, "Count")}
     tooltip = plot.encoding.pop("tooltip", None)
-    digits = number_format(rows.columns[measure["field"]]).replace("d", ",.2~f")
+    digits = number_format(rows.stand_ins[measure["field"]]).replace("d", ",.2~f")
     keys = [one for one in tooltip or [] if one["field"] != measure["field"]]
     statistics = [
         {"field": field, "type": "quantitative", "title": title, "format": digits}
         for title, field in name.items()
     ]
+    statistics[-1]["format"] = ",d"
 
     def layer(mark: Json, start: str, end: str | None = None) -> Json:
         encoding = {axis: measure | {"field": name[start]}}
         encoding |= {f"{axis}2": {"field": name[end]}} if end else {}
-        return {
-            "transform": [{"filter": {"field": name["Median"], "valid": True}}],
-            "mark": mark,
-            "encoding": encoding | {"tooltip": tooltip and [*keys, *statistics]},
-        }
+        return {"mark": mark, "encoding": encoding | {"tooltip": tooltip and [*keys, *statistics]}}
 
     colour = plot.mark.get("color", ACCENT)
     size = {"size": plot.mark["size"]}
@@ -99,8 +97,7 @@ def box_layers(plot: Plot, rows: Rows) -> list[Json]:
     box = {"type": "bar", "color": colour, "cornerRadius": 2, **size}
     box |= {key: plot.mark[key] for key in ("opacity", "clip") if key in plot.mark}
     outliers = {
-        "transform": [{"filter": f"!isValid(datum['{name['Median']}'])"}],
-        "mark": {"type": "point", "color": colour, "size": 16, "strokeWidth": 1, "opacity": 0.6},
+        "mark": {"type": "point", "color": colour, "filled": True, "size": 18, "opacity": 0.7},
         "encoding": {axis: measure, "tooltip": tooltip},
     }
     whisker = {"type": "rule", "color": colour, "strokeWidth": 1.5}

@@ -105,7 +105,7 @@ class Channels:
                 require_numbers(column, f"`{operation}`")
             if not channel.endswith("2"):
                 definition.setdefault("type", _type(channel, definition, column))
-                definition.setdefault("title", _title(definition, column))
+            definition.setdefault("title", _title(definition, column))
             if column and column.is_time and is_discrete(definition) and not operation:
                 definition.setdefault("timeUnit", exact_unit(column))
 

@@ -142,15 +142,15 @@ def beyond_javascript(values: "pd.Series[Any]") -> bool:
     return bool(((values > _LARGEST_EXACT) | (values < -_LARGEST_EXACT)).any())
 
 
-def json_values(values: "pd.Series[Any]", zone: str = "Z") -> list[Any]:
-    """Strict JSON for each value. Times get this suffix, and with none are read as local."""
+def json_values(values: "pd.Series[Any]", in_utc: bool = False) -> list[Any]:
+    """Strict JSON for each value."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         names = [*json_values(pd.Series(values.cat.categories)), None]
         return [names[code] for code in values.cat.codes]
     present = values.notna()
     if values.dtype.kind == "M":
         texts = np.datetime_as_string(values.to_numpy("datetime64[ms]")).tolist()
-        items = [text.removesuffix(".000") + zone for text in texts]
+        items = [text.removesuffix(".000") + "Z" * in_utc for text in texts]
     elif values.dtype.kind == "f":
         numbers = values.to_numpy("float64", na_value=np.nan)
         present = pd.Series(np.isfinite(numbers))

@@ -90,6 +90,8 @@ def _is_horizontal(plot: Plot) -> bool:
         return several == ["x"]
     if "orient" in plot.mark:
         return bool(plot.mark["orient"] == "horizontal")
+    if "x2" in plot.encoding and not _is_amount(plot, "y"):
+        return True
     if not x or not y:
         # A lone column is counted by, unless it is plainly the amount.
         operation = plot.options.get("aggregate")

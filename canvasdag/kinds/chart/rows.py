@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Container
 from typing import Any
 
 import pandas as pd
@@ -19,7 +20,8 @@ from canvasdag.kinds.chart.groups import (
     group_numbers,
 )
 from canvasdag.kinds.chart.table import Table
-from canvasdag.kinds.chart.vocabulary import COUNTS, Json, entries, fields, listed
+from canvasdag.kinds.chart.vocabulary import COUNTS, FACETS, Json, entries, fields, listed
+from canvasdag.kinds.chart.zones import time_axes
 
 MAX_ROWS = 20_000
 # Vega reads dots and brackets as paths, and puts names into code and into plain objects.
@@ -31,6 +33,8 @@ class Rows:
 
     def __init__(self) -> None:
         self.columns: dict[str, Column] = {}
+        self.stand_ins: dict[str, Column] = {}
+        """For a field that is drawn from several columns, all the values that its axis shows."""
         self._names: dict[str, str] = {}
 
     def __len__(self) -> int:
@@ -47,15 +51,19 @@ class Rows:
         return self._names[key]
 
     def column(self, definition: Json) -> Column | None:
-        """None for a field that Vega-Lite makes."""
-        return self.columns.get(definition["field"]) if "field" in definition else None
+        """None for a field that the body's own transforms make."""
+        return (
+            (self.columns | self.stand_ins).get(definition["field"])
+            if "field" in definition
+            else None
+        )
 
     def add(self, name: str, values: "pd.Series[Any]") -> str:
         self.columns[name] = Column(name, values.reset_index(drop=True))
         return name
 
-    def records(self, zone: str) -> list[Json]:
-        lists = [json_values(column.values, zone) for column in self.columns.values()]
+    def records(self, in_utc: Container[object]) -> list[Json]:
+        lists = [json_values(one.values, name in in_utc) for name, one in self.columns.items()]
         return [dict(zip(self.columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
 
@@ -76,6 +84,13 @@ def can_summarise(encoding: Json) -> bool:
     return all(can_compute(one) for one in [*statistics, *(d for _, d in fields(encoding))])
 
 
+def _roles(encoding: Json) -> dict[int, str]:
+    """By id, the definitions that cannot share an embedded column with other uses of it."""
+    # Vega-Lite loses a panel's own time units when one of them is also the facet's.
+    facets = [one for name, one in fields(encoding) if name in FACETS and "timeUnit" in one]
+    return {id(one): "facet" for one in facets} | {id(one): "UTC" for one in time_axes(encoding)}
+
+
 def raw_rows(encoding: Json, table: Table, series: int) -> Rows:
     """One row for each of the table's. The definitions are changed to use the new names."""
     check_size(
@@ -84,10 +99,11 @@ def raw_rows(encoding: Json, table: Table, series: int) -> Rows:
         "Add `aggregate: mean` (or sum, count...), use a histogram or heatmap, "
         "or filter or sample the rows in a node. No row is ever left out silently.",
     )
-    rows = Rows()
+    rows, roles = Rows(), _roles(encoding)
     for user in [*(one for _, one in fields(encoding)), *(d["sort"] for _, d in sorts(encoding))]:
         if "field" in user:
-            user["field"] = rows.add(rows.name(user["field"]), table[user["field"]].values)
+            name = rows.name(user["field"], roles.get(id(user)))
+            user["field"] = rows.add(name, table[user["field"]].values)
     return rows
 
 
@@ -117,11 +133,12 @@ def group_rows(keys: list[tuple[str, Json]], table: Table) -> tuple[Rows, Number
     """
     rows = Rows()
     values: dict[str, pd.Series[Any]] = {}
-    names = []
+    names, roles = [], _roles(dict(keys))
     for channel, key in keys:
         if "bin" in key:
             key["bin"] = settle_bins(key["bin"], channel, table[key["field"]])
-        names.append(name := rows.name(key["field"], key.get("bin"), key.get("timeUnit")))
+        name = rows.name(key["field"], key.get("bin"), key.get("timeUnit"), roles.get(id(key)))
+        names.append(name)
         if name not in values:
             values[name] = group_key(channel, key, table)
     numbers = group_numbers(list(values.values()), table.rows)
@@ -149,10 +166,12 @@ def summary_rows(encoding: Json, table: Table) -> Rows:
     """One row for each mark. Each definition keeps an aggregate that leaves one value as it is."""
     keys = [(channel, one) for channel, one in fields(encoding) if "aggregate" not in one]
     amounts = [one for _, one in fields(encoding) if "aggregate" in one]
+    roles = _roles(encoding)
     rows, numbers = group_rows(keys, table)
     for amount in amounts:
         operation, source = amount["aggregate"], amount.get("field")
-        name = rows.name("count" if operation == "count" else f"{operation} of {source}", "amount")
+        wanted = "count" if operation == "count" else f"{operation} of {source}"
+        name = rows.name(wanted, "amount", roles.get(id(amount)))
         if name not in rows.columns:
             rows.add(name, aggregate(operation, None if source is None else table[source], numbers))
         amount.update(field=name, aggregate="sum" if operation in (*COUNTS, "sum") else "max")

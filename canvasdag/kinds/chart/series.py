@@ -2,8 +2,11 @@
 
 import json
 
+import pandas as pd
+
 from canvasdag.errors import BodyError
 from canvasdag.kinds.chart.channels import is_discrete
+from canvasdag.kinds.chart.columns import Column
 from canvasdag.kinds.chart.marks import Plot
 from canvasdag.kinds.chart.rows import Rows
 from canvasdag.kinds.chart.vocabulary import Json
@@ -47,7 +50,9 @@ def fold_series(plot: Plot, rows: Rows) -> list[Json]:
             f"The columns of `{plot.measure}` take the colours. Use `facet` in place of `color`."
         )
     names, titles = [one["field"] for one in measures], [str(one["title"]) for one in measures]
-    key, amount = rows.name("series", "fold"), rows.name("amount", "fold")
+    key, amount = rows.name("series", "fold"), rows.name("value", "fold")
+    if not plot.programmed:
+        rows.stand_ins[amount] = Column(amount, pd.concat([rows.columns[n].values for n in names]))
     plot.encoding[plot.measure] = measures[0] | {"field": amount, "title": None}
     plot.encoding[channel] = {"field": key, "type": "nominal", "title": None, "sort": titles}
     title_of_key = f"{json.dumps(titles)}[indexof({json.dumps(names)}, datum['{key}'])]"

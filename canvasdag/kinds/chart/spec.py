@@ -20,6 +20,7 @@ from canvasdag.kinds.chart.table import Table
 from canvasdag.kinds.chart.theme import CONFIG
 from canvasdag.kinds.chart.tooltips import add_shares, add_tooltips
 from canvasdag.kinds.chart.vocabulary import FACETS, Json, fields, fill
+from canvasdag.kinds.chart.zones import time_axes, use_utc
 
 _SCHEMA = "https://vega.github.io/schema/vega-lite/v5.json"
 # Vega-Lite writes titles into code without escaping them.
@@ -46,6 +47,9 @@ def build_spec(request: Request, table: Table) -> Json:
         for encoding in encodings:
             channels.complete(encoding)
         rows = mentioned_rows(view, table)
+    # Transforms and expressions work in local time, so beside them even the axes must.
+    axes = [] if request.programmed else time_axes(view["encoding"])
+    in_utc = {axis.get("field") for axis in axes}
     for part in views(view):
         _protect(part.get("encoding", {}), rows, request.programmed)
     if "layer" in view and any(channel in view.get("encoding", {}) for channel in FACETS):
@@ -53,9 +57,7 @@ def build_spec(request: Request, table: Table) -> Json:
     if not table.rows:
         view.setdefault("title", f"{table.name} has no rows")
     fill(view, {"$schema": _SCHEMA, "config": deepcopy(CONFIG)})
-    # Times are clock times. They are given as UTC and drawn as UTC, which no viewer's zone can
-    # shift. Expressions and transforms work in local time, so for those they are given as local.
-    return view | {"data": {"values": rows.records("" if request.programmed else "Z")}}
+    return view | {"data": {"values": rows.records(in_utc)}}
 
 
 def _build_plot(view: Json, plot: Plot) -> Rows:
@@ -76,6 +78,8 @@ def _build_plot(view: Json, plot: Plot) -> Rows:
         add_tooltips(plot.encoding, rows)
     if kind == "arc" and not plot.programmed:
         add_shares(plot.encoding, rows)
+    if not plot.programmed:
+        transforms += use_utc(plot.encoding)
     if transforms := transforms + order_stacks(plot, rows):
         view["transform"] = [*view.get("transform", []), *transforms]
     if is_own_box:
@@ -96,7 +100,7 @@ def _rows(view: Json, plot: Plot) -> Rows:
 
 
 def _protect(encoding: Json, rows: Rows, programmed: bool) -> None:
-    """Keep names from being read as paths or code, and times from following the viewer's zone."""
+    """Keep names from being read as paths or as code."""
     for channel, definition in fields(encoding):
         title = definition.get("title")
         if title in _RESERVED_TITLES:
@@ -109,14 +113,6 @@ def _protect(encoding: Json, rows: Rows, programmed: bool) -> None:
             for user in (definition, definition.get("sort")):
                 if isinstance(user, dict) and user.get("field") in rows.columns:
                     user["field"] = escaped(user["field"])
-            continue
-        if isinstance(unit := definition.get("timeUnit"), dict):
-            unit["utc"] = True
-        elif isinstance(unit, str) and "utc" not in unit:
-            binned = "binned" if unit.startswith("binned") else ""
-            definition["timeUnit"] = f"{binned}utc{unit.removeprefix(binned)}"
-        if definition.get("type") == "temporal" and channel not in ("tooltip", "text", "order"):
-            fill(definition, {"scale": {"type": "utc"}})
 
 
 def _lift_facets(view: Json) -> None:

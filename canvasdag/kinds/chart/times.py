@@ -26,16 +26,20 @@ _CALENDAR = {
 FINEST = "yearmonthdatehoursminutessecondsmilliseconds"
 
 
+def parts_of(unit: str) -> list[str]:
+    return _PARTS.findall(unit)
+
+
 def can_floor(unit: object) -> bool:
     if not isinstance(unit, str) or unit.startswith("binned"):
         return False
-    parts = set(_PARTS.findall(unit))
+    parts = set(parts_of(unit))
     return parts == {"year", "week"} or not parts & {"week", "dayofyear"}
 
 
 def floor_times(column: Column, unit: str) -> "pd.Series[Any]":
     """Keep only the unit's parts of each time. Like Vega, fill in the rest from 1 January 2012."""
-    parts = set(_PARTS.findall(unit))
+    parts = set(parts_of(unit))
     times = column.values.to_numpy("datetime64[ms]")
     if "milliseconds" in parts and "year" in parts:
         return column.values

@@ -9,7 +9,7 @@ from canvasdag.kinds.chart.times import exact_unit
 from canvasdag.kinds.chart.vocabulary import FACETS, Json, fields
 
 _SHARED = ("field", "type", "aggregate", "bin", "timeUnit", "title", "format")
-_UNLISTED = ("order", "xOffset", "yOffset")
+_UNLISTED = ("order", "xOffset", "yOffset", *FACETS)
 
 
 def add_tooltips(encoding: Json, rows: Rows) -> None:

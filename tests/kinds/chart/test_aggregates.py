@@ -135,6 +135,7 @@ def test_a_histogram_of_many_rows_counts_them_all_and_stays_small():
 def test_a_box_of_many_rows_keeps_its_extremes():
     values = np.random.default_rng(0).standard_t(2, size=300_000)
     drawn = [row["v"] for row in rows(draw("mark: box\ny: v", pd.DataFrame({"v": values})))]
+    drawn.remove(None)  # the box's own row
     assert (min(drawn), max(drawn)) == (values.min(), values.max())
     assert len(drawn) < 700
 

@@ -87,7 +87,7 @@ def test_several_columns_become_a_colour_each(sales, mark):
 
 def test_several_amounts_can_have_their_own_aggregates(sales):
     chart = draw("mark: bar\nx: kind\ny: [min(cost), sum(amount)]", sales)
-    assert pairs(chart, "kind", "series", "amount") == [
+    assert pairs(chart, "kind", "series", "value") == [
         ("shop", "Min of cost", "3.5"),
         ("shop", "Sum of amount", "85"),
         ("web", "Min of cost", "1.5"),
@@ -98,6 +98,14 @@ def test_several_amounts_can_have_their_own_aggregates(sales):
 def test_a_line_by_month_sums_each_month(sales):
     chart = draw("mark: line\nx: yearmonth(day)\ny: amount", sales)
     assert [point["Sum of amount"] for point in marks(chart, "point")] == ["50", "25", "90"]
+
+
+def test_bars_can_span_from_one_date_to_another(sales):
+    chart = draw("mark: bar\ny: kind\nx: min(day)\nx2: max(day)", sales)
+    assert pairs(chart, "kind", "Min of day", "Max of day") == [
+        ("shop", "Feb 01, 2024", "Mar 02, 2024"),
+        ("web", "Jan 05, 2024", "Mar 09, 2024"),
+    ]
 
 
 def test_years_on_an_axis_are_whole_and_have_no_comma():

@@ -120,6 +120,11 @@ def test_the_dtype_decides_the_type(values, kind, first):
     assert rows(chart) == [{"v": first}, {"v": None}]
 
 
+def test_only_a_time_axis_is_given_utc():
+    table = pd.DataFrame({"t": pd.to_datetime(["2024-03-10 12:00"])})
+    assert rows(draw("mark: point\nx: t\ncolor: year(t)", table)) == [{"t": NOON[:-1], "t_": NOON}]
+
+
 def test_iso_text_can_be_read_as_dates():
     chart = draw("mark: bar\nx: year(d)", pd.DataFrame({"d": ["2024-01-01", "2024-12-31"]}))
     assert marks(chart) == [{"d (year)": "2024", "Count": "2"}]
