@@ -97,7 +97,7 @@ class Reading:
         memory, findings = self._shop.memory, Findings(self._shop.host.namespace)
         was_alone = self._alone and memory.shares - self._shares_before == len(self._shared)
         exposed = {id(c[0]): c for c in [*self._shared, *(() if was_alone else self._copied)]}
-        self._verified = all(intact(*checked, findings=findings) for checked in exposed.values())
+        self._verified = all(intact(*checked, findings) for checked in exposed.values())
         return self._verified
 
     def known_values(self) -> list[tuple[object, Fingerprint]]:
