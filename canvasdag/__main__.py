@@ -1,0 +1,6 @@
+"""`python -m canvasdag`."""
+
+from canvasdag.cli import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())
