@@ -2,7 +2,7 @@
 
 import dis
 from functools import cached_property, lru_cache
-from types import CodeType
+from types import CodeType, FrameType
 
 _IMPORT_NAME = dis.opmap["IMPORT_NAME"]
 _GLOBAL_LOADS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"}
@@ -73,3 +73,29 @@ class CodeFacts:
 
 
 facts_of = lru_cache(maxsize=4096)(CodeFacts)
+
+
+def arguments_at(frame: FrameType) -> list[object]:
+    """The constants, attribute names and variables' values in the call that a frame is making."""
+    found = []
+    for step in _steps_of_call(frame.f_code, frame.f_lasti):
+        if step.opname in _GLOBAL_LOADS:
+            found.append(dict.get(frame.f_globals, step.argval))
+        elif step.opname.startswith(("LOAD_FAST", "LOAD_DEREF")):
+            names = step.argval if isinstance(step.argval, tuple) else [step.argval]
+            found += [frame.f_locals.get(name) for name in names]
+        elif step.opname in ("LOAD_CONST", "LOAD_ATTR", "LOAD_METHOD"):
+            found.append(step.argval)
+    return found
+
+
+@lru_cache(maxsize=1024)
+def _steps_of_call(code: CodeType, offset: int) -> list[dis.Instruction]:
+    steps = [step for step in dis.get_instructions(code) if step.offset <= offset]
+    start, end = _span(steps[-1])
+    return [step for step in steps if start <= _span(step)[1] <= end]
+
+
+def _span(step: dis.Instruction) -> tuple[tuple[int, int], tuple[int, int]]:
+    line, end_line, column, end_column = step.positions or (0, 0, 0, 0)
+    return (line or 0, column or 0), (end_line or 0, end_column or 0)

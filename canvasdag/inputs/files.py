@@ -1,74 +1,148 @@
-"""Files and globs as inputs."""
+"""Files, folders and globs as inputs. A relative path follows the working folder."""
 
 import glob
 import os
+import re
 import stat
-import time
-from fnmatch import fnmatch
-
-import xxhash
+from collections.abc import Sequence
+from typing import ClassVar
 
 from canvasdag.inputs.base import MISSING, Input, World
-
-_CHUNK = 1 << 20
-_FINE_CLOCK_NS = 50_000_000
-_COARSE_CLOCK_NS = 2_000_000_000
-
-Stamp = tuple[int, int, int, int, int]
-_known: dict[Stamp, str] = {}
+from canvasdag.inputs.globs import Search, could_match, search
+from canvasdag.inputs.stamps import HUGE, Stamp, file_digest, is_folder, stamp_of, text_digest
 
 
-def file_digest(path: str) -> str:
-    """A digest of a file's bytes. They are read again only when its stamp cannot be trusted."""
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def everything_in(folder: str) -> str:
+    return os.path.join(glob.escape(folder), "**")
+
+
+def local_path(written: str) -> str | None:
+    """The path that a data library would open, or None for a URL."""
+    written = re.sub(r"^file:(//(localhost)?)?(?=/)", "", written)
+    return None if re.match(r"\w[\w+.-]+://", written) else os.path.expanduser(written)
+
+
+def shown(path: str) -> str:
+    """As users would write it: from the working folder, if it lies below that."""
     try:
-        status = os.stat(path)
-        if not stat.S_ISREG(status.st_mode):
-            return f"type {stat.S_IFMT(status.st_mode)}"
-        stamp = (
-            status.st_dev,
-            status.st_ino,
-            status.st_size,
-            status.st_mtime_ns,
-            status.st_ctime_ns,
-        )
-        if known := _known.get(stamp):
-            return known
-        settled = _is_settled(status)
-        hasher = xxhash.xxh3_128()
-        with open(path, "rb", buffering=0) as file:
-            while chunk := file.read(_CHUNK):
-                hasher.update(chunk)
-    except (FileNotFoundError, NotADirectoryError):
-        return MISSING
-    except OSError as error:
-        return f"error {error.errno}"
-    if settled:
-        _known[stamp] = hasher.hexdigest()
-    return hasher.hexdigest()
+        return f"`{path.removeprefix(os.getcwd() + os.sep)}`"
+    except OSError:
+        return f"`{path}`"
 
 
-def _is_settled(status: os.stat_result) -> bool:
-    # A second write within one tick of the file system's clock would leave the stamp as it is.
-    tick = _FINE_CLOCK_NS if status.st_ctime_ns % 1_000_000_000 else _COARSE_CLOCK_NS
-    return time.time_ns() - status.st_ctime_ns > tick
+class OnDisk(Input):
+    """Something at a path."""
+
+    def states(self) -> dict[str, Stamp | None]:
+        """The paths that it stands for, with the stamps of those whose content counts."""
+        return {self.key: None}
+
+    def describe(self, world: World) -> str:
+        return shown(self.key)
+
+    def covers(self, path: str) -> bool:
+        return is_within(os.path.realpath(self.key), path)
 
 
-class File(Input):
-    """A file's content, or its absence. A relative path follows the working folder."""
+class File(OnDisk):
+    """A file's content, or its absence."""
 
     def observe(self, world: World) -> str:
         return file_digest(self.key)
 
+    def states(self) -> dict[str, Stamp | None]:
+        stamp = stamp_of(self.key)
+        return {self.key: None if is_folder(stamp) else stamp}
+
+
+class Presence(OnDisk):
+    """Whether there is a file, a folder or nothing at a path."""
+
+    def observe(self, world: World) -> str:
+        stamp = stamp_of(self.key)
+        return MISSING if stamp is None else f"type {stat.S_IFMT(stamp.mode)}"
+
+
+class Size(OnDisk):
+    def observe(self, world: World) -> str:
+        stamp = stamp_of(self.key)
+        return MISSING if stamp is None else str(stamp.size)
+
+
+class Status(OnDisk):
+    """A file's size, times and permissions."""
+
+    def observe(self, world: World) -> str:
+        stamp = stamp_of(self.key)
+        return MISSING if stamp is None else repr(stamp[:])
+
+
+class Written(OnDisk):
+    """A file or folder as the node left it. It makes the node nobody's child."""
+
+    def observe(self, world: World) -> str:
+        if is_folder(stamp_of(self.key)):
+            return _contents_digest(search(everything_in(self.key)).paths)
+        return file_digest(self.key)
+
     def covers(self, path: str) -> bool:
-        return os.path.realpath(self.key) == path
+        return False
 
 
-class Glob(Input):
+class Appended(Presence):
+    """A file that the node added to, as others may."""
+
+    def covers(self, path: str) -> bool:
+        return False
+
+
+class Matches(OnDisk):
+    """The names that match a pattern."""
+
+    hidden: ClassVar[bool] = True
+
+    def search(self) -> Search:
+        return search(self.key, hidden=self.hidden)
+
+    def observe(self, world: World) -> str:
+        return self.search().digest
+
+    def states(self) -> dict[str, Stamp | None]:
+        return dict.fromkeys(self.search().paths)
+
+    def describe(self, world: World) -> str:
+        folder, name = os.path.split(self.key)
+        if name in ("*", "**"):
+            return f"the folder {shown(folder or os.curdir)}"
+        return shown(self.key)
+
+    def covers(self, path: str) -> bool:
+        return could_match(self.key, path)
+
+
+class VisibleMatches(Matches):
+    """The same, where a wildcard skips names that start with a dot."""
+
+    hidden = False
+
+
+class Glob(Matches):
     """The names and contents of all files that match a pattern."""
 
     def observe(self, world: World) -> str:
-        paths = sorted(glob.glob(self.key, recursive=True, include_hidden=True))
-        return xxhash.xxh3_128_hexdigest(ascii([(p, file_digest(p)) for p in paths]).encode())
+        return _contents_digest(self.search().paths)
 
-    def covers(self, path: str) -> bool:
-        return fnmatch(path, os.path.realpath(self.key).replace("**" + os.sep, "*"))
+    def states(self) -> dict[str, Stamp | None]:
+        stamps = {path: stamp_of(path) for path in self.search().paths}
+        return {path: None if is_folder(stamp) else stamp for path, stamp in stamps.items()}
+
+
+def _contents_digest(paths: Sequence[str]) -> str:
+    stamps = [stamp_of(path) for path in paths]
+    if sum(stamp.size for stamp in stamps if stamp) > HUGE:
+        return text_digest(paths, [None if is_folder(s) else s for s in stamps])
+    return text_digest(paths, [file_digest(path) for path in paths])

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from canvasdag.inputs.base import MISSING, Input, World
-from canvasdag.inputs.files import file_digest
+from canvasdag.inputs.stamps import file_digest
 
 
 class Module(Input):

@@ -1,0 +1,175 @@
+"""Inputs that belong to the whole process: the environment, the folder and libraries' options."""
+
+import operator
+import os
+import sys
+import uuid
+from collections.abc import Sequence
+from typing import Any
+
+from canvasdag.inputs.base import MISSING, Input, World
+from canvasdag.inputs.stamps import text_digest
+from canvasdag.values import UndigestableError, digest
+
+PROCESS = uuid.uuid4().hex
+"""Part of any digest that holds only in this process."""
+
+FORMATTING_GROUPS = ("display", "styler")
+
+# Jupyter and the shell set these anew for each kernel.
+_PER_KERNEL = ("JPY_", "PYDEVD_", "PYTHONHASHSEED", "OLDPWD", "SHLVL")
+_NOT_STYLE = frozenset({"backend", "backend_fallback", "interactive"})
+_DEFAULT = "default"
+
+
+class _Memo:
+    """The digest of a list of values, found again only when one of them is another object."""
+
+    def __init__(self) -> None:
+        self._last: tuple[Sequence[object], str] = (), ""
+
+    def known(self, values: Sequence[object]) -> str:
+        kept, found = self._last
+        return found if len(kept) == len(values) and all(map(operator.is_, kept, values)) else ""
+
+    def keep(self, values: Sequence[object], described: object) -> str:
+        try:
+            found = digest(described)
+        except UndigestableError:
+            found = text_digest(PROCESS, [id(value) for value in values])
+        self._last = values, found
+        return found
+
+
+_memos: dict[Input, _Memo] = {}
+
+
+def _memo(source: Input) -> _Memo:
+    return _memos.get(source) or _memos.setdefault(source, _Memo())
+
+
+class EnvironmentVariable(Input):
+    def observe(self, world: World) -> str:
+        value = os.environ.get(self.key)
+        return MISSING if value is None else text_digest(self.key, value)
+
+    def describe(self, world: World) -> str:
+        return f"environment variable `{self.key}`"
+
+
+class Environment(Input):
+    """All environment variables, for code that goes through them."""
+
+    def observe(self, world: World) -> str:
+        raw, memo = vars(os.environ)["_data"], _memo(self)
+        values = [*raw, *raw.values()]
+        return memo.known(values) or memo.keep(
+            values, sorted(item for item in os.environ.items() if not is_per_kernel(item[0]))
+        )
+
+    def describe(self, world: World) -> str:
+        return "the environment"
+
+
+def is_per_kernel(variable: str) -> bool:
+    return variable.startswith(_PER_KERNEL)
+
+
+class WorkingFolder(Input):
+    def observe(self, world: World) -> str:
+        try:
+            return os.getcwd()
+        except OSError:
+            return MISSING
+
+    def describe(self, world: World) -> str:
+        return "the working folder"
+
+
+def pandas_options() -> dict[str, Any]:
+    options: dict[str, Any] = sys.modules["pandas._config.config"]._global_config
+    return options
+
+
+def option_groups(tree: dict[str, Any], prefix: str = "") -> list[tuple[str, dict[str, Any]]]:
+    """Each nested dict of options with its dotted prefix, parents first."""
+    found = []
+    for name, group in tree.items():
+        if isinstance(group, dict):
+            found += [(f"{prefix}{name}.", group), *option_groups(group, f"{prefix}{name}.")]
+    return found
+
+
+class PandasOption(Input):
+    """One option that bears only on formatting."""
+
+    def observe(self, world: World) -> str:
+        value: Any = pandas_options()
+        for part in self.key.split("."):
+            value = dict.get(value, part) if isinstance(value, dict) else None
+        if value is None or type(value) in (bool, int, float, str):
+            return repr(value)
+        memo = _memo(self)
+        return memo.known([value]) or memo.keep([value], value)
+
+    def describe(self, world: World) -> str:
+        return f"pandas option `{self.key}`"
+
+
+class PandasBehaviour(Input):
+    """The options that can change a result. pandas reads them too often to note each read."""
+
+    def observe(self, world: World) -> str:
+        values: list[object] = []
+        for name, group in pandas_options().items():
+            if name not in FORMATTING_GROUPS:
+                _flatten(group, values)
+        memo = _memo(self)
+        return memo.known(values) or memo.keep(values, values)
+
+    def describe(self, world: World) -> str:
+        return "a pandas option"
+
+
+def _flatten(group: object, values: list[object]) -> None:
+    for value in group.values() if isinstance(group, dict) else (group,):
+        if isinstance(value, dict):
+            _flatten(value, values)
+        else:
+            values.append(value)
+
+
+class PlotStyle(Input):
+    """A plotting library's theme. Untouched, it is the same as before the library is imported."""
+
+    def observe(self, world: World) -> str:
+        if self.key == "matplotlib":
+            return self._of_matplotlib()
+        if self.key == "altair":
+            theme = getattr(sys.modules.get("altair.theme"), "active", _DEFAULT)
+            return theme if theme == _DEFAULT else text_digest(sys.modules["altair"].theme.get()())
+        templates = getattr(sys.modules.get("plotly.io._templates"), "templates", None)
+        name = getattr(templates, "default", "plotly")
+        return _DEFAULT if name == "plotly" else text_digest(name)
+
+    def _of_matplotlib(self) -> str:
+        matplotlib = vars(sys.modules.get("matplotlib", sys))
+        if "rcParamsOrig" not in matplotlib:
+            return _DEFAULT
+        now, memo = matplotlib["rcParams"], _memo(self)
+        values = list(dict.values(now))
+        if not (found := memo.known(values)):
+            original = matplotlib["rcParamsOrig"]
+            changed = sorted(
+                (name, repr(value))
+                for name, value in dict.items(now)
+                if name not in _NOT_STYLE and value != dict.get(original, name)
+            )
+            found = memo.keep(values, changed)
+        return _DEFAULT if found == _UNCHANGED else found
+
+    def describe(self, world: World) -> str:
+        return f"the style of `{self.key}`"
+
+
+_UNCHANGED = digest([])
