@@ -15,7 +15,7 @@ from canvasdag.kinds.chart.vocabulary import Json, fields
 
 _STATISTICS = ("Upper whisker", "Upper quartile", "Median", "Lower quartile", "Lower whisker")
 _DISTINCT_OUTLIERS = 2000
-_PLACES_ON_AXIS = 600
+_PLACES_ON_AXIS = 560
 
 
 def box_rows(plot: Plot) -> Rows:
@@ -39,7 +39,8 @@ def box_rows(plot: Plot) -> Rows:
     for name, key in list(rows.columns.items()):
         rows.add(name, key.values.take(groups))
     for title, statistic in statistics.items():
-        rows.add(rows.name(title, "box"), pd.Series(statistic).reindex(range(len(groups))))
+        padded = pd.Series(statistic).reindex(range(len(groups)))
+        rows.sparse.add(rows.add(rows.name(title, "box"), padded))
     # Each layer skips the rows that have no value for it.
     measure["field"] = rows.name(measure["field"], "outlier")
     rows.add(measure["field"], pd.Series(np.concatenate([median * np.nan, outliers["value"]])))

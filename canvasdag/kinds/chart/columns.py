@@ -54,12 +54,14 @@ class Column:
         """Whole numbers, also where missing values have made them floats."""
         if self.values.dtype.kind != "f":
             return self.is_number
-        return not (np.floor(self.numbers) < self.numbers).any()
+        # The first few values usually settle it.
+        return not any((np.floor(part) < part).any() for part in (self.numbers[:100], self.numbers))
 
     @cached_property
     def extent(self) -> tuple[float, float]:
         """The least and the greatest finite number."""
-        finite = self.numbers[np.isfinite(self.numbers)]
+        is_finite = np.isfinite(self.numbers)
+        finite = self.numbers if is_finite.all() else self.numbers[is_finite]
         return (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
 
     @cached_property

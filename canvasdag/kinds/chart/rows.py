@@ -35,6 +35,8 @@ class Rows:
         self.columns: dict[str, Column] = {}
         self.stand_ins: dict[str, Column] = {}
         """For a field that is drawn from several columns, all the values that its axis shows."""
+        self.sparse: set[str] = set()
+        """Columns that most rows lack, and that those rows leave out."""
         self._names: dict[str, str] = {}
 
     def __len__(self) -> int:
@@ -64,7 +66,14 @@ class Rows:
 
     def records(self, in_utc: Container[object]) -> list[Json]:
         lists = [json_values(one.values, name in in_utc) for name, one in self.columns.items()]
-        return [dict(zip(self.columns, row, strict=True)) for row in zip(*lists, strict=True)]
+        return [
+            {
+                name: value
+                for name, value in zip(self.columns, row, strict=True)
+                if value is not None or name not in self.sparse
+            }
+            for row in zip(*lists, strict=True)
+        ]
 
 
 def check_size(count: int, what: str, advice: str) -> None:

@@ -110,13 +110,13 @@ def test_a_box_has_vega_lites_quartiles_whiskers_and_outliers(table):
     frame = table[table["g"].isin(list("abcd"))]
     y = {"field": "v", "type": "quantitative"}
     ours, theirs = both(frame, {"x": category("g"), "y": y}, "boxplot")
-    boxes = {row["g"]: row for row in rows(ours) if row["Median"] is not None}
+    boxes = {row["g"]: row for row in rows(ours) if "Median" in row}
     assert len(marks(theirs, "box")) == len(boxes) == 4
     for box in marks(theirs, "box"):
         for title, name in [("Q1", "Lower quartile"), ("Median",) * 2, ("Q3", "Upper quartile")]:
             assert boxes[box["g"]][name] == pytest.approx(float(box[f"{title} of v"]))
     outliers = {(point["g"], float(point["v"])) for point in marks(theirs, "point")}
-    assert {(row["g"], row["v"]) for row in rows(ours) if row["Median"] is None} == outliers
+    assert {(row["g"], row["v"]) for row in rows(ours) if "Median" not in row} == outliers
     for name, values in frame.groupby("g")["v"]:
         inside = [value for value in values.dropna() if (name, value) not in outliers]
         assert (boxes[name]["Lower whisker"], boxes[name]["Upper whisker"]) == (
