@@ -82,6 +82,10 @@ class Cells:
         if old := self._cells.pop(name, None):
             self._vacated.append(old)
 
+    def outputs_of(self, node: Node) -> list[Output]:
+        """What the node's cell should show now."""
+        return self._contents(_Cell(node), raising=False)
+
     def show(self, output: Output) -> None:
         """Add a display to the current cell."""
         self._publish(output, None, update=False)

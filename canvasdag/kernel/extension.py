@@ -5,6 +5,7 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from canvasdag.engine.canvas import Canvas
 from canvasdag.errors import CanvasError
+from canvasdag.kernel.frontend import Frontend
 from canvasdag.kernel.magics import Magics
 from canvasdag.kernel.notebook import Notebook
 
@@ -15,6 +16,7 @@ def load_ipython_extension(shell: InteractiveShell) -> None:
     if shell not in _loaded:
         _loaded[shell] = notebook = Notebook(shell)
         Magics(notebook).register()
+        Frontend(notebook)
 
 
 def unload_ipython_extension(shell: InteractiveShell) -> None:

@@ -13,7 +13,6 @@ from canvasdag.graph import KINDS
 from canvasdag.kernel import wording
 from canvasdag.kernel.arguments import NODE, PARSERS, Parser, parse_cell
 from canvasdag.kernel.notebook import Notebook
-from canvasdag.store import format_size
 
 
 class Magics:
@@ -87,11 +86,7 @@ class Magics:
         self._show(wording.note(f"Removed {wording.listed(names)}"))
 
     def canvas_cache(self, action: str) -> None:
-        store = self._canvas.engine.shop.store
-        store.flush()
-        if action != "info":
-            print(f"Freed {format_size(store.prune() if action == 'prune' else store.clear())}")
-        print(store.info())
+        print(self._canvas.engine.shop.store.tend(action))
 
     def _magic(self, name: str, parser: Parser) -> Callable[..., None]:
         def magic(line: str, cell: str = "") -> None:

@@ -36,8 +36,8 @@ class Notebook:
         self.host = host = ShellHost(shell, lambda *met: self._controls.follow(*met))
         self.canvas = canvas = Canvas(host=host, parent=shell)
         self.cells = Cells(lambda: canvas.engine, shell.display_pub)
-        self.plain = PlainCells(canvas, self.tell)
         self.queue = RunQueue(canvas, self.declare)
+        self.plain = PlainCells(canvas, self.queue, self.tell)
         self.homes: dict[str, str] = {}
         """For each node, the id of the cell that declared it, where the front end sends ids."""
         self.cell_id: str | None = None
@@ -46,6 +46,7 @@ class Notebook:
         self._controls: Controls = Controls(canvas, lambda: self._cell_thread == get_ident())
         self._tracebacks = Tracebacks(shell, self._advise, undo)
         self._succeeded: set[str] = set()
+        self._deleted: set[str | None] = set()
         self._depth = 0
         self._rewrite_due = False
         self._declared = False
@@ -94,6 +95,7 @@ class Notebook:
 
         def start() -> Refresh | None:
             engine.scheduler.postponed.discard(name)
+            queue.release([node])
             engine.sweep([node])
             if not started:
                 engine.ask_for_cell(node)
@@ -150,12 +152,13 @@ class Notebook:
         self._cell_thread = get_ident()
         self.plain.named.clear()
         self.queue.enter(info.cell_id, info.raw_cell)
+        # A cell that was cut and pasted is reported as deleted too, and by every cell of a batch.
+        deleted = set((getattr(info, "cell_meta", None) or {}).get("deletedCells") or ())
+        newly_deleted, self._deleted = deleted - self._deleted - {self.cell_id}, deleted
         if not self._board.nodes:
             return
         engine = self.canvas.engine
-        deleted = (getattr(info, "cell_meta", None) or {}).get("deletedCells") or ()
-        # A cell that was cut and pasted is reported as deleted too.
-        self.retire_cells([cell_id for cell_id in deleted if cell_id != self.cell_id])
+        self.retire_cells(newly_deleted)
         if not info.raw_cell.lstrip().startswith("%%"):
             self.retire_cells([self.cell_id])
             # What changed between cells is not this cell's doing, and waits until it is read.

@@ -16,6 +16,7 @@ from canvasdag.errors import CycleError, NoValueError
 from canvasdag.inputs.bytecode import facts_of
 from canvasdag.inputs.reach import WORD, words_in
 from canvasdag.inputs.variables import Variable, look_at
+from canvasdag.kernel.queue import RunQueue
 from canvasdag.kernel.statements import Statement, insert_hooks
 from canvasdag.values import SqlTable, shares_memory
 
@@ -25,7 +26,8 @@ _ANYTHING = frozenset({"globals", "eval", "exec"})
 
 
 class PlainCells:
-    def __init__(self, canvas: Canvas, tell: Callable[[Report], None]) -> None:
+    def __init__(self, canvas: Canvas, queue: RunQueue, tell: Callable[[Report], None]) -> None:
+        self._queue = queue
         self._canvas, self._namespace, self._tell = canvas, canvas.namespace, tell
         self.named: set[str] = set()
         """Every name in the current cell, and in the helpers that it reaches."""
@@ -75,6 +77,8 @@ class PlainCells:
         """Make these nodes current variables. One with no value stays undefined."""
         engine = self._canvas.engine
         supply, nodes = engine.shop.supply, {engine.board[name] for name in names}
+        with engine.changing():
+            self._queue.release(nodes)
         report = engine.run(lambda: engine.start_reading(nodes, self.named)).report
         if report.executed or report.failed:
             self._tell(report)

@@ -1,6 +1,6 @@
 """Cells that a front end has queued, so that consecutive node cells start together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -76,6 +76,17 @@ class RunQueue:
     def upcoming(self) -> set[str]:
         """The nodes whose own cells are still to come."""
         return {cell.declaration.name for cell in self._cells if cell.declaration}
+
+    def release(self, needed: Collection[Node]) -> None:
+        """The current cell reads these nodes. Only new code in the queue holds one back."""
+        scheduler, board = self._canvas.engine.scheduler, self._canvas.board
+        if not scheduler.postponed:
+            return
+        names = {node.name for node in needed}
+        coming = {c.declaration.name: c.declaration for c in self._cells[::-1] if c.declaration}
+        for name in scheduler.postponed & (names | board.dag.ancestors(names)):
+            if coming.get(name) == board.nodes[name].declaration:
+                scheduler.postponed.discard(name)
 
     def start_ahead(self, current: Node) -> None:
         """Start the node cells that directly follow the current one, and it with them."""

@@ -20,6 +20,7 @@ from canvasdag.store.job import Job
 from canvasdag.store.notices import Notices, cause_of
 from canvasdag.store.reader import Reader
 from canvasdag.store.shutdown import flush_at_exit
+from canvasdag.store.sizes import format_size
 from canvasdag.store.trace import Trace
 from canvasdag.store.writer import ATTEMPTS, Writer
 from canvasdag.values import read_head, read_value
@@ -42,6 +43,10 @@ class CacheInfo:
     files: int
     bytes: int
     limit: int
+
+    def __str__(self) -> str:
+        used = f"{format_size(self.bytes)} of {format_size(self.limit)}"
+        return f"{self.results:,} results in {self.files:,} files, {used}, in {self.directory}"
 
 
 class Store:
@@ -193,6 +198,13 @@ class Store:
         with self._call():
             [(results, files, size)] = self._database.read(USAGE) or [(0, 0, 0)]
         return CacheInfo(self.directory, results, files, int(size), self.limit)
+
+    def tend(self, action: str) -> str:
+        """Do "info", "prune" or "clear", and say in words how the cache stands."""
+        if action == "info":
+            return str(self.info())
+        freed = self.prune() if action == "prune" else self.clear()
+        return f"Freed {format_size(freed)}\n{self.info()}"
 
     def prune(self) -> int:
         """Evict down to the limit and remove leftovers. Gives the bytes freed."""
