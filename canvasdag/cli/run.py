@@ -63,11 +63,11 @@ def run(
     outcome.seconds = time.monotonic() - began
     for problem in outcome.problems():
         print(plain(problem), file=sys.stderr)
+    if output is not None:
+        document.save(notebook, output)
     console.summary(outcome)
     if as_json:
         print(json.dumps(outcome.as_json(), indent=2))
-    if output is not None:
-        document.save(notebook, output)
     return outcome.status
 
 
