@@ -55,7 +55,7 @@ def test_figures_are_shown_replayed_and_redrawn(kernel):
         if restart:
             kernel.restart()
         again = run_all(kernel)
-        assert [name for cell in again.values() for name in cell.ran] == []
+        assert [cell.text for cell in again.values() if cell.ran] == []
         assert {header: figures(cell) for header, cell in again.items()} == shown
     libraries = "{'altair', 'plotly', 'seaborn', 'matplotlib.pyplot'}"
     assert kernel.eval(f"sorted({libraries} & __import__('sys').modules.keys())") == []
@@ -64,7 +64,7 @@ def test_figures_are_shown_replayed_and_redrawn(kernel):
     assert sorted(edit.ran) == sorted(["df", *(header.split()[0] for header in shown)])
     assert figures(edit) == []
     for header, cell in again.items():
-        assert len(figures(cell)) == 1, header
+        assert len(figures(cell)) == 1, cell.text
         assert figures(cell) != shown[header], header
         nbformat.validate(
             nbformat.v4.new_output("display_data", figures(cell)[0]), "display_data", version=4
