@@ -1,7 +1,7 @@
 import pytest
 
 import canvasdag
-from tests.kernel_driver import Kernel
+from tests.kernel_driver import PRELUDE, Kernel
 
 
 @pytest.fixture(autouse=True)
@@ -20,8 +20,22 @@ def canvas(tmp_path, monkeypatch):
         yield made
 
 
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    from tests.dask_cluster import dask_cluster
+
+    with dask_cluster(tmp_path_factory.mktemp("dask")) as started:
+        yield started
+
+
 @pytest.fixture
-def kernel(tmp_path):
+def kernel(tmp_path, request):
     """A real kernel in an empty folder, with canvasdag and pandas loaded."""
-    with Kernel(tmp_path) as started:
+    prelude, options = PRELUDE, ""
+    if getattr(request, "param", "") == "dask":
+        address = request.getfixturevalue("cluster").client.scheduler.address
+        prelude += "\nimport canvasdag, distributed"
+        prelude += f"\ncanvasdag.current().use(distributed.Client({address!r}))"
+        options = " --remote"
+    with Kernel(tmp_path, prelude, options=options) as started:
         yield started

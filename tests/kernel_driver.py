@@ -7,6 +7,7 @@ import sys
 from dataclasses import dataclass, field
 from queue import Empty
 
+import pytest
 from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpec
 
@@ -22,6 +23,7 @@ _canvas.subscribe(
     and _events.append((e.name, str(e.state)))
 );
 """
+on_both_executors = pytest.mark.parametrize("kernel", ["threads", "dask"], indirect=True)
 
 
 @dataclass
@@ -66,7 +68,8 @@ class _ThisPython(KernelManager):
 
 
 class Kernel:
-    def __init__(self, folder, prelude=PRELUDE, env=None):
+    def __init__(self, folder, prelude=PRELUDE, env=None, options=""):
+        self.options = options
         self.folder, self.prelude, self.env = folder, prelude, env or {}
         self.cells = {}
         self.start()
@@ -128,7 +131,7 @@ class Kernel:
         return cell
 
     def node(self, header, body, **options):
-        return self.run(f"%%canvas_node {header}\n{body}", **options)
+        return self.run(f"%%canvas_node {header}{self.options}\n{body}", **options)
 
     def eval(self, expression):
         """The value of an expression in a plain cell. It must be a literal."""

@@ -169,6 +169,11 @@ class Canvas(Configurable):
 
         return describe_parents(self, name, sample_rows)
 
+    def use(self, client: Any) -> None:
+        """Run --remote nodes on this Dask client; with None, on local worker processes."""
+        self.flush()  # values may still be on their way from the old cluster
+        self.engine.shop.cluster.use(client)
+
     def order(self) -> list[str]:
         """All nodes in dependency order, with ties in order of declaration."""
         with self.board.lock:
@@ -225,6 +230,7 @@ class Canvas(Configurable):
         if "engine" in vars(self):
             self.cancel()
             self.engine.shop.store.close()
+            self.engine.shop.cluster.close()
         self.board.emit(Closed())
 
     def __enter__(self) -> "Canvas":

@@ -115,15 +115,15 @@ class Executor:
         self.running[run] = 0
         self._started(run)
 
-    def _spare(self) -> int:
-        return self.max_workers - len(self.running) - sum(self.running.values())
+    def _spare(self) -> float:
+        return self.max_workers - sum(run.weight * (1 + n) for run, n in self.running.items())
 
     def _recruit(self, run: Run, count: int, work: Callable[[], None]) -> list[threading.Thread]:
         with self._shop.board.lock:
             if run not in self.running:
                 return []
             # Half of the spare workers stay free for other nodes.
-            self.running[run] = max(min(count, (self._spare() + 1) // 2), 0)
+            self.running[run] = max(min(count, int((self._spare() / run.weight + 1) // 2)), 0)
             return [_spawn(run, work) for _ in range(self.running[run])]
 
     def _work(self, run: Run) -> None:

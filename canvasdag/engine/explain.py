@@ -30,7 +30,7 @@ class Step:
 def plan(shop: Workshop, covered: Sequence[Node], forced: Collection[Node]) -> list[Step]:
     board, asked = shop.board, set(covered)
     assumed: dict[str, Product] = {}
-    scene = Scene(board, shop.variables, assumed)
+    scene = Scene(board, shop.variables, shop.cluster, assumed)
     rebuilder = Rebuilder(scene, shop.memory)
     names = {node.name for node in covered}
     steps: dict[str, Step] = {}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from canvasdag.engine.partitions.tables import join
-from canvasdag.store import Product, Store
+from canvasdag.store import Deferred, Product, Store
 from canvasdag.values import Findings, SqlTable, intact, project, size_of
 
 _NEVER_SHARED = 100_000
@@ -22,6 +22,10 @@ class _Entry:
     """The columns that were loaded, when not all were."""
     unwatched: bool = False
     """It could have been altered unseen, so it is verified before its next use."""
+
+    @property
+    def is_away(self) -> bool:
+        return isinstance(self.value, Deferred)
 
     def covers(self, columns: Collection[str] | None) -> bool:
         return self.columns is None or (columns is not None and self.columns.issuperset(columns))
@@ -63,18 +67,22 @@ class Memory:
     def peek(self, product: Product) -> tuple[object, int] | None:
         """The whole value and its size, if it is in memory."""
         entry = self._entries.get(product.fingerprint.digest)
-        if entry is None or entry.columns is not None or entry.unwatched:
+        if entry is None or entry.columns is not None or entry.unwatched or entry.is_away:
             return None
         return entry.value, entry.size
 
     def put(self, product: Product, value: object) -> None:
-        self._put(_Entry(value, product, size_of(value)))
+        self._put(_Entry(value, product, 0 if isinstance(value, Deferred) else size_of(value)))
 
     def get(self, product: Product, columns: Collection[str] | None = None) -> object:
         """A value in stored form, or only these columns of it. Raises MissingValueError."""
         digest = product.fingerprint.digest
         with self._loading.setdefault(digest, threading.Lock()):
             entry = self._entries.get(digest)
+            if entry and isinstance(entry.value, Deferred):
+                self._remove(digest)
+                value = None if self.store.is_written(digest) else entry.value.fetch()
+                entry = None if value is None else _Entry(value, product, size_of(value))
             if entry and entry.unwatched:
                 entry.unwatched = False
                 if not self._is_intact(entry) and not _mends_itself(entry):
@@ -85,6 +93,9 @@ class Memory:
                 entry = self._load(product, None if columns is None else loaded.union(columns))
             self._put(entry)
         return entry.value if columns is None else project(entry.value, columns)
+
+    def in_use(self) -> list[str]:
+        return list(self._users)
 
     def retain(self, product: Product) -> None:
         self._users[product.fingerprint.digest] += 1
@@ -130,7 +141,7 @@ class Memory:
         for digest, entry in list(self._entries.items()):
             if digest not in self._users:
                 entry.unwatched = True
-            elif not self._is_intact(entry):
+            elif not entry.is_away and not self._is_intact(entry):
                 self._dropped(digest)
                 if _mends_itself(entry):
                     continue

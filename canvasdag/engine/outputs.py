@@ -1,5 +1,7 @@
 """Keeps each node's prints and displays apart, also when several nodes run at once."""
 
+import base64
+import json
 import re
 import sys
 import threading
@@ -78,6 +80,17 @@ class OutputLog:
                 self._make_room()
         self._changed()
 
+    def replace(self, outputs: list[Output], *, final: bool) -> None:
+        """For a run in another process, which sends all its outputs each time."""
+        with self._lock:
+            if self.closed:
+                return
+            self._items, self.closed = list(outputs), final
+        for output in outputs if final and self.echo else ():
+            stream = sys.stderr if STDERR in output["data"] else sys.stdout
+            print(output["data"]["text/plain"], file=stream)
+        self._changed()
+
     def outputs(self) -> list[Output]:
         with self._lock:
             return [item.output() if isinstance(item, _Text) else item for item in self._items]
@@ -85,6 +98,23 @@ class OutputLog:
     def _make_room(self) -> None:
         if self._clear_next:
             self._items, self._by_id, self._clear_next = [], {}, False
+
+
+def as_output(data: dict[str, Any], metadata: dict[str, Any] | None) -> Output:
+    """A copy in plain JSON, so that it can be stored and cannot change."""
+    if not metadata and all(isinstance(value, str) for value in data.values()):
+        return {"data": dict(data), "metadata": {}}
+    text = json.dumps({"data": data, "metadata": metadata or {}}, default=_jsonable)
+    output: Output = json.loads(text)
+    return output
+
+
+def _jsonable(value: object) -> object:
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    from jupyter_client.jsonutil import json_default
+
+    return json_default(value)
 
 
 def open_log() -> OutputLog | None:

@@ -1,9 +1,8 @@
 """What a running body can ask for. Everything that it reads is recorded."""
 
-import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Mapping
+from contextlib import AbstractContextManager, suppress
 from contextvars import ContextVar
 from types import ModuleType
 
@@ -13,7 +12,7 @@ from canvasdag.engine.events import NodeChanged, State
 from canvasdag.engine.node import Node
 from canvasdag.engine.outputs import open_log
 from canvasdag.engine.scene import Survey
-from canvasdag.engine.signals import Cancelled
+from canvasdag.engine.signals import NeedsNode, Stopper
 from canvasdag.engine.workshop import Workshop
 from canvasdag.errors import UnknownNameError
 from canvasdag.inputs import connections
@@ -46,14 +45,15 @@ class Reading:
 
     def __init__(self, shop: Workshop, node: Node, survey: Survey) -> None:
         self.recorder = Recorder(shop.scene, self._read_global)
-        self.cancelled = False
+        self.stopper = Stopper()
         self.finished = False
         self.plain: dict[str, bool] = {}
         """The plain variables read, and whether a result could share memory with each."""
         self.rows: Mapping[str, object] = {}
         """In the run of one partition: its rows of each parent."""
-        self._shop, self._board, self._node, self._survey = shop, shop.board, node, survey
+        self._shop, self._board, self.node, self.survey = shop, shop.board, node, survey
         self._kind, self._key, self._forced = node.declaration.kind, node.key, node.forced
+        self._remote = node.declaration.remote
         self._deep = node.program.writes_through or node.needs_copies or bool(node.effects)
         self._borrowed: dict[str, _Checkable] = {}
         self._shared: list[_Checkable] = []
@@ -61,8 +61,6 @@ class Reading:
         self._alone, self._shares_before, self._verified = True, 0, False
         self._bound: dict[str, bool] = {}
         self._unseen: list[Callable[[], None]] = []
-        self._stops: list[Callable[[], object]] = []
-        self._stops_lock = threading.Lock()
         self._record(survey.names, survey.reach)
         if node.declaration.no_cache:
             self.recorder.mark_volatile("is --no-cache")
@@ -71,8 +69,9 @@ class Reading:
         """The slower preparations, which need no lock."""
         self._shares_before, self._alone = self._shop.memory.shares, not self._shop.memory.sharers
         self._look_outside()
-        record_watched(self._node.declaration.watch, self.recorder)
-        for name in self._survey.indirect:
+        if not self._remote:
+            record_watched(self.node.declaration.watch, self.recorder)
+        for name in self.survey.indirect:
             self._bind(name)
 
     def end(self) -> None:
@@ -81,23 +80,23 @@ class Reading:
             self._shop.memory.distrust()
         self._shop.memory.sharers.discard(self)
         for name, was_bound in self._bound.items():  # a helper may have changed the variable
-            with self._board.lock:
+            with self._board.lock, suppress(NeedsNode):
                 self._shop.supply.unbind(name)
                 if was_bound and not self.cancelled:
                     self._shop.supply.bind(name)
 
-    def cancel(self) -> None:
-        with self._stops_lock:
-            self.cancelled = True
-            for stop in self._stops:
-                stop()
+    @property
+    def cancelled(self) -> bool:
+        return self.stopper.cancelled
 
     def parents_intact(self) -> bool:
         """Whether no write reached what this run read, from itself or from a run beside it."""
         memory, findings = self._shop.memory, Findings(self._shop.host.namespace)
         was_alone = self._alone and memory.shares - self._shares_before == len(self._shared)
         exposed = {id(c[0]): c for c in [*self._shared, *(() if was_alone else self._copied)]}
-        self._verified = all(intact(*checked, findings) for checked in exposed.values())
+        self._verified = all(
+            intact(value, print_, columns, findings) for value, print_, columns in exposed.values()
+        )
         return self._verified
 
     def known_values(self) -> list[tuple[object, Fingerprint]]:
@@ -105,7 +104,7 @@ class Reading:
 
     def find_table(self, written: str) -> str | None:
         with self._board.lock:
-            return self._node.tables.get(written) or self._board.find_table(written, self._node)
+            return self.node.tables.get(written) or self._board.find_table(written, self.node)
 
     def value(self, name: str) -> object:
         with recording(None):
@@ -131,13 +130,10 @@ class Reading:
         if name in self.rows:
             return self.rows[name]
         with recording(None):
-            self._read(name)
-            if name in self._board.owners and name not in self._node.declaration.names:
+            self.read_name(name)
+            if name in self._board.owners and name not in self.node.declaration.names:
                 print_ = self._shop.scene.product(name).fingerprint
-                labels = self._survey.columns.get(name) if print_.columns else None
-                columns = None if labels is None else matching_columns(print_, labels)
-                # A table needs one column at least to have rows.
-                columns = list(print_.columns or ())[:1] if columns == [] else columns
+                columns = self.columns_of(name)
                 stored = self._shop.supply.stored(name, columns)
                 self._borrowed[name] = stored, print_, columns
                 if isinstance(stored, _SHAREABLE):
@@ -159,21 +155,21 @@ class Reading:
 
     def defined(self, names: Mapping[str, object]) -> Collection[str]:
         namespace, owners = self._shop.host.namespace, self._board.owners
-        own = self._node.declaration.names
+        own = self.node.declaration.names
         return [n for n in (names.keys() & namespace) | (names.keys() & owners) if n not in own]
 
     def list_names(self) -> Collection[str]:
         self.recorder.mark_volatile("goes through all variables")
         with self._board.lock:
             owners = self._board.owners
-            below = {self._node.name, *self._board.dag.descendants([self._node.name])}
+            below = {self.node.name, *self._board.dag.descendants([self.node.name])}
             return [n for n in self.known_names() if n not in owners or owners[n].name not in below]
 
     def named_in_strings(self) -> Collection[str]:
-        return self._survey.in_strings
+        return self.survey.in_strings
 
     def remember(self, token: str, compute: Callable[[], object]) -> object:
-        store, name = self._shop.store, f"{self._node.name}[part]"
+        store, name = self._shop.store, f"{self.node.name}[part]"
         for trace in () if self._forced else store.traces(name, token):
             try:
                 store.touch(trace)
@@ -181,13 +177,13 @@ class Reading:
             except MissingValueError:
                 break
         value = compute()
-        if not self._node.declaration.no_cache:
+        if not self.node.declaration.no_cache:
             products = {name: Product(fingerprint(value), *describe(value))}
             store.save(Trace(name, token, {}, products, finished_at=time.time()), {name: value})
         return value
 
     def previous(self) -> object | None:
-        shop, name = self._shop, self._node.name
+        shop, name = self._shop, self.node.name
         with self._board.lock:
             traces = [] if self._forced else shop.store.traces(name, self._key)
             same = (
@@ -212,50 +208,48 @@ class Reading:
 
     def progress(self, text: str) -> None:
         with self._board.lock:
-            if not (self.cancelled or self.rows) and self._node.state is State.STREAMING:
-                self._node.progress = text
-                self._board.emit(NodeChanged(self._node.name, State.STREAMING))
+            if not (self.cancelled or self.rows) and self.node.state is State.STREAMING:
+                self.node.progress = text
+                self._board.emit(NodeChanged(self.node.name, State.STREAMING))
 
-    @contextmanager
-    def on_cancel(self, stop: Callable[[], object]) -> Iterator[None]:
-        with self._stops_lock:
-            if self.cancelled:
-                raise Cancelled
-            self._stops.append(stop)
-        try:
-            yield
-        finally:
-            with self._stops_lock:
-                self._stops.remove(stop)
+    def on_cancel(self, stop: Callable[[], object]) -> AbstractContextManager[None]:
+        return self.stopper.on_cancel(stop)
 
-    def _read(self, name: str) -> None:
+    def columns_of(self, name: str) -> list[str] | None:
+        """The columns of a parent that the body is given, or None for all of it."""
+        print_ = self._shop.scene.product(name).fingerprint
+        if not print_.columns or (labels := self.survey.columns.get(name)) is None:
+            return None
+        # A table needs one column at least to have rows.
+        return matching_columns(print_, labels) or [next(iter(print_.columns))]
+
+    def read_name(self, name: str) -> None:
         """Record a name that the survey may not have foreseen."""
-        if self.cancelled:
-            raise Cancelled
-        if name in self._survey.names or name in self._node.declaration.names:
+        self.stopper.check()
+        if name in self.survey.names or name in self.node.declaration.names:
             return
         with self._board.lock:
-            if self.cancelled:
-                raise Cancelled
-            survey, known = self._survey, len(self._survey.names)
-            reach = self._shop.scene.follow([name], self._node, survey)
+            self.stopper.check()
+            survey, known, indirect = self.survey, len(self.survey.names), set(self.survey.indirect)
+            reach = self._shop.scene.follow([name], self.node, survey)
             found = survey.names[known:]
-            self._board.learn(self._node, [n for n in found if n in self._board.owners])
+            self._board.learn(self.node, [n for n in found if n in self._board.owners])
             self._record(found, reach)
         self._look_outside()
-        for other in survey.indirect.intersection(found):
-            self._bind(other)
+        for other in survey.indirect - indirect:
+            self._read_global(other)
 
     def _read_global(self, name: str) -> None:
         with recording(None):
-            self._read(name)
-            if name in self._survey.columns:
+            self.read_name(name)
+            if self.survey.columns.pop(name, None):
                 self.recorder.read(Variable(name))
             self._bind(name)
 
     def _bind(self, name: str) -> None:
-        supply, own = self._shop.supply, self._node.declaration.names
-        if name in self._board.owners and name not in self._bound and name not in own:
+        supply, own = self._shop.supply, self.node.declaration.names
+        is_due = name in self._board.owners and name not in self._bound and name not in own
+        if is_due and not self._remote:
             self._bound[name] = name in supply.bindings
             # Nothing checks the variable's buffers afterwards, so the helper gets a real copy.
             supply.bind(name, deep=True)
@@ -263,7 +257,7 @@ class Reading:
     def _record(self, names: Collection[str], reach: Reach) -> None:
         recorder, owners = self.recorder, self._board.owners
         for name in names:
-            labels = self._survey.columns.get(name)
+            labels = self.survey.columns.get(name)
             if labels is None or not self._shop.scene.product(name).fingerprint.columns:
                 recorder.read(Variable(name))
             else:

@@ -104,7 +104,7 @@ class Refresh:
     def _stop_runs(self) -> None:
         for run in list(self._executor.running):
             if run.on_calling_thread:
-                run.reading.cancelled = True
+                run.reading.stopper.cancelled = True
 
 
 @contextmanager

@@ -1,10 +1,10 @@
 """One attempt to compute a node, from its inputs to a trace. It changes no state."""
 
-import ctypes
 import os
 import threading
 import time
 from collections.abc import Callable, Collection
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from canvasdag.engine.events import OutputChanged
@@ -13,15 +13,17 @@ from canvasdag.engine.node import Node, Result
 from canvasdag.engine.outputs import OutputLog, current_log
 from canvasdag.engine.reading import Reading, current_reading
 from canvasdag.engine.rebuilder import Execute
+from canvasdag.engine.remote.cluster import require_dask
 from canvasdag.engine.scene import Survey
 from canvasdag.engine.signals import Cancelled, NeedsNode
 from canvasdag.engine.workshop import Workshop
 from canvasdag.errors import BodyError
 from canvasdag.inputs.tracking import NeedsCallingThread, allow_calling_thread_work
 from canvasdag.inputs.variables import Variable, look_at
-from canvasdag.store import Claim, Output, Product, Trace
+from canvasdag.store import Claim, Deferred, Output, Product, Trace
 from canvasdag.values import Fingerprint, describe, digest, is_one_shot, isolate
 
+_REMOTE_WEIGHT = 1 / 64  # its thread only waits
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
@@ -59,7 +61,9 @@ class Run:
         self.node, self.reason = node, verdict.reason
         self.reading = Reading(shop, node, survey)
         self.log = OutputLog(self._output_changed, echo=shop.host.echoes_prints)
-        self.exclusive = _is_exclusive(shop, node, survey)
+        self.exclusive = not node.declaration.remote and _is_exclusive(shop, node, survey)
+        self.weight = _REMOTE_WEIGHT if node.declaration.remote else 1.0
+        """How much of a worker it takes."""
         self.on_calling_thread = False
         self.attended = True
         """Whether a caller has waited throughout, so that no plain cell can have run."""
@@ -68,7 +72,6 @@ class Run:
         self.recruit: Callable[[int, Callable[[], None]], list[threading.Thread]] = _nobody
         """Starts up to so many spare workers on a piece of this run's work."""
         self.trace_name = node.name
-        self._in_body = False
         self.shop, self._newest = shop, verdict.newest
         self.declaration, self.program, self.key = node.declaration, node.program, node.key
         self._announce = OutputChanged(node.name)
@@ -106,30 +109,33 @@ class Run:
             self.reading.end()
 
     def cancel(self) -> None:
-        """Stop as far as Python can: a loop ends at once, a sleep only when it is over."""
-        self.reading.cancel()
-        is_elsewhere = not self.on_calling_thread and self.thread is not threading.current_thread()
-        if self._in_body and is_elsewhere and self.thread and self.thread.ident:
-            ident, signal = ctypes.c_ulong(self.thread.ident), ctypes.py_object(Cancelled)
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, signal)
+        self.reading.stopper.cancel()
 
     def values_to_store(self, done: Done) -> dict[str, object]:
-        return done.values
+        room = self.shop.memory.limit  # a remote value passes through memory on its way to disk
+        return {
+            n: v for n, v in done.values.items() if not isinstance(v, Deferred) or v.size < room
+        }
 
     def evaluate(self) -> dict[str, object]:
         """Run the body with its outputs captured."""
+        if self.declaration.remote:
+            require_dask()
+            from canvasdag.engine.remote.call import RemoteCall
+
+            return RemoteCall(self.shop, self.reading, self.log).run()
+        stopper = self.reading.stopper
         log_token, reading_token = current_log.set(self.log), current_reading.set(self.reading)
         try:
             with (
                 allow_calling_thread_work(self.on_calling_thread),
                 self.shop.host.around_body(exclusive=self.on_calling_thread),
+                # An exception from outside could land in the caller's own code.
+                nullcontext() if self.on_calling_thread else stopper.interruptible(),
             ):
-                self._in_body = True
-                if self.reading.cancelled:
-                    raise Cancelled
+                stopper.check()
                 return self.program.run(self.reading)
         finally:
-            self._in_body = False
             current_log.reset(log_token)
             current_reading.reset(reading_token)
 
@@ -192,6 +198,9 @@ class Run:
         products, obstacles = {}, {}
         one_shot = frozenset(name for name, value in values.items() if is_one_shot(value))
         for name, value in values.items():
+            if isinstance(value, Deferred):
+                products[name] = value.product
+                continue
             if name in one_shot:
                 # Reading it would use it up, so it is known by how it was made.
                 recipe = [name, self.key, list(recorder.inputs.values())]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from canvasdag.engine.board import Board
 from canvasdag.engine.events import State
 from canvasdag.engine.node import Node
+from canvasdag.engine.remote.cluster import Cluster
 from canvasdag.engine.signals import NeedsNode
 from canvasdag.inputs.base import MISSING
 from canvasdag.inputs.reach import Reach
@@ -39,11 +40,16 @@ class Scene:
     """The world that inputs are observed in."""
 
     def __init__(
-        self, board: Board, variables: Variables, assumed: Mapping[str, Product] | None = None
+        self,
+        board: Board,
+        variables: Variables,
+        cluster: Cluster,
+        assumed: Mapping[str, Product] | None = None,
     ) -> None:
         """`assumed` holds the values that pending nodes would get, for a dry run."""
         self.board = board
         self.variables = variables
+        self.cluster = cluster
         self._assumed = {} if assumed is None else assumed
 
     def product(self, name: str) -> Product:

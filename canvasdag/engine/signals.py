@@ -1,5 +1,10 @@
 """Ways in which a run ends early. They are no Exceptions, so a body's `except` lets them by."""
 
+import ctypes
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+
 
 class Cancelled(BaseException):
     """The run was interrupted or superseded."""
@@ -15,3 +20,44 @@ class NeedsNode(BaseException):
 
 class ValueLost(NeedsNode):
     """A node's value is neither in memory nor intact on disk."""
+
+
+class Stopper:
+    """Lets any thread stop a run, as far as Python can: a loop at once, a sleep when it ends."""
+
+    def __init__(self) -> None:
+        self.cancelled = False
+        self._lock = threading.Lock()
+        self._stops: list[Callable[[], object]] = []
+
+    def cancel(self) -> None:
+        with self._lock:
+            self.cancelled = True
+            for stop in self._stops:
+                stop()
+
+    def check(self) -> None:
+        if self.cancelled:
+            raise Cancelled
+
+    @contextmanager
+    def on_cancel(self, stop: Callable[[], object]) -> Iterator[None]:
+        with self._lock:
+            self.check()
+            self._stops.append(stop)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._stops.remove(stop)
+
+    def interruptible(self) -> AbstractContextManager[None]:
+        """Within the block, a cancel raises Cancelled in this thread."""
+        thread = threading.get_ident()
+
+        def stop() -> None:
+            if thread != threading.get_ident():
+                signal = ctypes.py_object(Cancelled)
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), signal)
+
+        return self.on_cancel(stop)

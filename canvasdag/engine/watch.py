@@ -80,11 +80,12 @@ class Watch:
             for name, source in self._variables.items()
             if variables.cost(name) <= LIGHT or name in named or matters(self._readers[source])
         ]
-        return self._check([*due, *self._others])
+        others = (s for s in self._others if not s.costly or matters(self._readers[s]))
+        return self._check([*due, *others])
 
     def sweep_outside(self) -> dict[Node, list[Input]]:
         """The same for everything but variables."""
-        return self._check(list(self._others))
+        return self._check([source for source in self._others if not source.costly])
 
     def _check(self, sources: list[Input]) -> dict[Node, list[Input]]:
         return self._note((source, source.observe(self._scene)) for source in sources)

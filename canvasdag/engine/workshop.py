@@ -7,6 +7,7 @@ from canvasdag.engine.board import Board
 from canvasdag.engine.memory import Memory
 from canvasdag.engine.node import Node
 from canvasdag.engine.rebuilder import Rebuilder
+from canvasdag.engine.remote.cluster import Cluster
 from canvasdag.engine.scene import Scene
 from canvasdag.engine.supply import Supply
 from canvasdag.engine.watch import Watch
@@ -24,7 +25,8 @@ class Workshop:
     ) -> None:
         self.board, self.host = board, board.host
         self.variables = Variables(board.host.namespace, board.host.follow_widget)
-        self.scene = Scene(board, self.variables)
+        self.cluster = Cluster()
+        self.scene = Scene(board, self.variables, self.cluster)
         self.memory: Memory = Memory(
             store, memory_limit, board.host.namespace, lambda d: self.supply.unbind_digest(d)
         )

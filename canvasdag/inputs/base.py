@@ -27,6 +27,8 @@ class Input:
     """
 
     key: str
+    costly: ClassVar[bool] = False
+    """It is checked only when a node that rests on it is read or run, not after every cell."""
     _types: ClassVar[dict[str, type["Input"]]] = {}
 
     def __init_subclass__(cls) -> None:

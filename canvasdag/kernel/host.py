@@ -1,8 +1,5 @@
 """IPython as the engine's host."""
 
-import base64
-import json
-import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -10,12 +7,11 @@ from typing import Any
 from IPython.core.interactiveshell import InteractiveShell
 
 from canvasdag.engine.host import Host
-from canvasdag.engine.outputs import open_log
+from canvasdag.engine.outputs import as_output, open_log
+from canvasdag.engine.tables import render_table
 from canvasdag.kernel import figures
 from canvasdag.store import Output
 from canvasdag.values import SqlTable
-
-_EDGE_ROWS = 5
 
 
 class ShellHost(Host):
@@ -40,11 +36,11 @@ class ShellHost(Host):
 
     def render(self, value: object) -> Output | None:
         if isinstance(value, SqlTable):
-            return _render_table(value)
+            return render_table(value)
         formatter: Any = self.shell.display_formatter
         figures.shown_by_value(value)
         data, metadata = formatter.format(value)
-        return _output(data, metadata) if data else None
+        return as_output(data, metadata) if data else None
 
     @contextmanager
     def around_body(self, *, exclusive: bool) -> Iterator[None]:
@@ -73,8 +69,8 @@ class ShellHost(Host):
             log = open_log()
             display_id = (options.get("transient") or {}).get("display_id", "")
             if log is not None and not options.get("update"):
-                log.display(_output(data, metadata), display_id)
-            elif log is None or not log.update(_output(data, metadata), display_id):
+                log.display(as_output(data, metadata), display_id)
+            elif log is None or not log.update(as_output(data, metadata), display_id):
                 real_publish(data, metadata, *args, **options)
 
         def clear_output(wait: bool = False) -> None:
@@ -85,37 +81,3 @@ class ShellHost(Host):
 
         publisher.publish, publisher.clear_output = publish, clear_output
         undo.callback(vars(publisher).update, publish=real_publish, clear_output=real_clear)
-
-
-def _output(data: dict[str, Any], metadata: dict[str, Any] | None) -> Output:
-    """A copy in plain JSON, so that it can be stored and cannot change."""
-    texts = {mime: value for mime, value in data.items() if isinstance(value, str)}
-    if len(texts) == len(data) and not metadata:
-        return {"data": texts, "metadata": {}}
-    output: Output = json.loads(
-        json.dumps({"data": data, "metadata": metadata or {}}, default=_jsonable)
-    )
-    return output
-
-
-def _jsonable(value: object) -> object:
-    if isinstance(value, bytes):
-        return base64.b64encode(value).decode()
-    from jupyter_client.jsonutil import json_default
-
-    return json_default(value)
-
-
-def _render_table(table: SqlTable) -> Output:
-    """Shows a SQL result as pandas would, but converts only the rows that are shown."""
-    pandas = sys.modules["pandas"]
-    rows, limit = table.arrow.num_rows, pandas.get_option("display.max_rows")
-    if limit is None or rows <= max(limit, 2 * _EDGE_ROWS + 1):
-        frame, shown = table.to_pandas(), None
-    else:
-        edges = [*range(_EDGE_ROWS + 1), *range(rows - _EDGE_ROWS, rows)]
-        frame, shown = table.rows(edges), 2 * _EDGE_ROWS
-    columns = pandas.get_option("display.max_columns") or None
-    html = frame.to_html(max_rows=shown, max_cols=columns, notebook=True)
-    text = frame.to_string(max_rows=shown, max_cols=columns, max_colwidth=50)
-    return {"data": {"text/plain": text, "text/html": html}, "metadata": {}}

@@ -2,12 +2,13 @@
 
 from canvasdag.store.claims import Claim
 from canvasdag.store.sizes import format_size, parse_size
-from canvasdag.store.store import CacheInfo, MissingValueError, Store
-from canvasdag.store.trace import Output, Product, Trace
+from canvasdag.store.store import CacheInfo, Store
+from canvasdag.store.trace import Deferred, MissingValueError, Output, Product, Trace
 
 __all__ = [
     "CacheInfo",
     "Claim",
+    "Deferred",
     "MissingValueError",
     "Output",
     "Product",

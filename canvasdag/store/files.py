@@ -114,7 +114,7 @@ class ValueFiles:
 
     def write(self, item: Item, stage: Path) -> Staged | None:
         """None if a reader altered the value, so that the file may not hold what it should."""
-        path = write_value(item.value, stage / uuid4().hex, self._namespace)
+        path = write_value(item.fetch(), stage / uuid4().hex, self._namespace)
         if not item.is_intact(self._namespace):
             return None
         path.chmod(PRIVATE_FILE)

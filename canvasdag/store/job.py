@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from canvasdag.store.claims import Claim
 from canvasdag.store.codec import copy_of
-from canvasdag.store.trace import Trace
+from canvasdag.store.trace import Deferred, Trace
 from canvasdag.values import Findings, Fingerprint, SqlTable, intact, shares_memory, size_of
 
 _TRACE_BYTES = 1000
@@ -20,11 +20,18 @@ class Item:
     value: object
     fingerprint: Fingerprint
 
+    @property
+    def size(self) -> int:
+        return self.value.size if isinstance(self.value, Deferred) else size_of(self.value)
+
+    def fetch(self) -> object:
+        return self.value.fetch() if isinstance(self.value, Deferred) else self.value
+
     def is_intact(self, namespace: dict[str, object]) -> bool:
         """Readers share the value's buffers, and one may have written to them."""
         # Only a SQL table's Arrow form is stored, and nobody can write to that. Checking its
         # pandas form would also reset it, and so hide the change from the engine.
-        if isinstance(self.value, SqlTable) or not shares_memory(self.value):
+        if isinstance(self.value, SqlTable | Deferred) or not shares_memory(self.value):
             return True
         return intact(self.value, self.fingerprint, findings=Findings(namespace))
 
@@ -43,7 +50,7 @@ class Job:
         shown = (part for output in trace.outputs for part in output.get("data", {}).values())
         self.size = (
             _TRACE_BYTES
-            + sum(size_of(item.value) for item in self.items.values())
+            + sum(item.size for item in self.items.values())
             + sum(len(part) for part in shown if isinstance(part, str))
         )
         self.saved_at = time.time_ns()

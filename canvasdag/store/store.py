@@ -21,17 +21,13 @@ from canvasdag.store.notices import Notices, cause_of
 from canvasdag.store.reader import Reader
 from canvasdag.store.shutdown import flush_at_exit
 from canvasdag.store.sizes import format_size
-from canvasdag.store.trace import Trace
+from canvasdag.store.trace import MissingValueError, Trace
 from canvasdag.store.writer import ATTEMPTS, Writer
 from canvasdag.values import read_head, read_value
 
 T = TypeVar("T")
 
 _SILENT_WAIT_SECONDS = 2.0
-
-
-class MissingValueError(Exception):
-    """The cache does not have a value, so it must be computed again."""
 
 
 @dataclass(frozen=True)
@@ -147,7 +143,7 @@ class Store:
         with self._call():
             for job in self._backlog.find("value", digest):
                 if job.items[digest].is_intact(self._namespace):
-                    return job.items[digest].value
+                    return job.items[digest].fetch()
                 self._backlog.drop([job])
             return self._read(digest, lambda path: read_value(path, self._namespace, columns))
 

@@ -1,5 +1,6 @@
 """The record of one successful run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,10 @@ from canvasdag.values import Fingerprint
 
 Output = dict[str, Any]
 """One displayed item: {"data": a JSON-safe MIME bundle, "metadata": {...}}."""
+
+
+class MissingValueError(Exception):
+    """The cache does not have a value, so it must be computed again."""
 
 
 @dataclass(frozen=True)
@@ -46,3 +51,13 @@ class Trace:
     """The working folder. It tells apart nodes of one name in different projects."""
     duration: float = 0.0
     finished_at: float = 0.0
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """Stands for a value that is on another machine. The store fetches it when it writes it."""
+
+    product: Product
+    size: int
+    fetch: Callable[[], object]
+    """Raises MissingValueError."""

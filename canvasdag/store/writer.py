@@ -17,6 +17,7 @@ from canvasdag.store.job import Job
 from canvasdag.store.notices import Notices, cause_of
 from canvasdag.store.reader import Reader
 from canvasdag.store.sizes import format_size
+from canvasdag.store.trace import MissingValueError
 from canvasdag.values import UnstorableError
 
 ATTEMPTS = 3
@@ -117,6 +118,8 @@ class Writer:
                 return row
             # Storing it would evict everything else, and then itself.
             cause = f"it is larger than Canvas.cache_limit ({format_size(self.limit)})"
+        except MissingValueError:
+            return None  # its worker is gone, and the engine will find that out
         except UnstorableError as error:
             cause = f"it holds {cause_of(error)}, which cannot be stored"
         except BaseException as error:  # pickling runs the user's code

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.kernel_driver import on_both_executors
+
 
 @pytest.fixture
 def cells(kernel):
@@ -9,6 +11,7 @@ def cells(kernel):
     return {name: kernel.node(name, body, cell_id=name) for name, body in bodies.items()}
 
 
+@on_both_executors
 def test_a_failure_elsewhere_is_shown_and_blocks_only_its_descendants(kernel, cells):
     edit = kernel.node("A", "0")
     assert sorted(edit.ran) == ["A", "C", "D"]
@@ -22,6 +25,7 @@ def test_a_failure_elsewhere_is_shown_and_blocks_only_its_descendants(kernel, ce
     assert kernel.eval("E") == 3
 
 
+@on_both_executors
 def test_a_cell_raises_its_own_failure_with_only_the_users_frames(kernel, cells):
     kernel.run("def share(n):\n    return 1 / n")
     failed = kernel.node("D", "print('before')\nzero = A - 2\nshare(zero)", raises=True)
@@ -31,10 +35,15 @@ def test_a_cell_raises_its_own_failure_with_only_the_users_frames(kernel, cells)
         assert part in failed.traceback
     assert "canvasdag" not in failed.traceback
     assert "run_cell_magic" not in failed.traceback
+
+
+def test_the_debugger_can_open_a_failed_node(kernel):
+    kernel.node("D", "zero = 0\n1 / zero", raises=True)
     kernel.run("import sys")
     assert kernel.eval("sys.last_traceback.tb_frame.f_globals['zero']") == 0  # what %debug opens
 
 
+@on_both_executors
 def test_a_syntax_error_fails_the_node_and_blocks_its_children(kernel, cells):
     assert "10 //" in kernel.node("D", "10 //", raises=True).traceback
     assert kernel.states()["E"] == "pending"
@@ -42,6 +51,7 @@ def test_a_syntax_error_fails_the_node_and_blocks_its_children(kernel, cells):
     assert kernel.eval("E") == 6
 
 
+@on_both_executors
 def test_a_cycle_is_refused_with_its_path_and_changes_nothing(kernel, cells):
     refused = kernel.node("A", "E + 1", cell_id="A", raises=True)
     assert "A -> D -> E -> A" in refused.error
@@ -61,6 +71,7 @@ def test_a_node_waits_for_undeclared_deps(kernel):
     assert [kernel.node(name, "0").ran for name in "abc"] == [["a"], ["b"], ["c", "late"]]
 
 
+@on_both_executors
 def test_an_unknown_name_fails_with_a_suggestion_and_runs_once_it_exists(kernel):
     kernel.node("orders", "3")
     assert "Did you mean `orders`?" in kernel.node("x", "order + 1", raises=True).error

@@ -1,5 +1,7 @@
 """Names, cells and several outputs in a real kernel."""
 
+from tests.kernel_driver import on_both_executors
+
 
 def test_a_cell_that_declares_another_name_retires_its_old_node(kernel):
     kernel.node("old", "1", cell_id="one")
@@ -34,6 +36,7 @@ def test_declaring_a_name_in_another_cell_replaces_the_node(kernel):
     assert kernel.run("print(a)", cell_id="three", deleted=["one"]).text == "222"
 
 
+@on_both_executors
 def test_several_outputs_are_cut_off_one_by_one(kernel):
     kernel.node("low high", "low, high = 1, 10")
     kernel.node("l", "low * 2")

@@ -3,6 +3,8 @@
 import pandas as pd
 import pytest
 
+from tests.kernel_driver import on_both_executors
+
 DIAMOND = {
     "A": "pd.DataFrame({'k': [1, 2], 'a': [10, 20]})",
     "B": "pd.DataFrame({'k': [1, 2], 'b': [3, 4]})",
@@ -21,6 +23,7 @@ def cells(kernel):
     return run_all(kernel)
 
 
+@on_both_executors
 def test_an_edit_runs_the_node_and_its_descendants_once_each(kernel, cells):
     assert [cell.ran for cell in cells.values()] == [["A"], ["B"], ["C"], ["D"], ["E"]]
     assert sorted(kernel.node("A", DIAMOND["A"].replace("20", "50")).ran) == ["A", "C", "D", "E"]
@@ -29,6 +32,7 @@ def test_an_edit_runs_the_node_and_its_descendants_once_each(kernel, cells):
     assert kernel.eval("E") == 13
 
 
+@on_both_executors
 def test_only_affected_nodes_go_pending_then_streaming_then_green(kernel, cells):
     events = kernel.node("D", "A.merge(B).head(1)").events
     assert {name for name, _ in events} == {"D", "E"}
@@ -39,6 +43,7 @@ def test_only_affected_nodes_go_pending_then_streaming_then_green(kernel, cells)
     ]
 
 
+@on_both_executors
 def test_a_comment_an_undo_and_a_restart_run_nothing(kernel, cells):
     commented = "# two rows\n\n" + DIAMOND["A"].replace("'", '"')
     assert kernel.node("A", commented).ran == []
@@ -52,11 +57,13 @@ def test_a_comment_an_undo_and_a_restart_run_nothing(kernel, cells):
     assert kernel.eval("(E, type(D).__name__, D.b.tolist())") == (37, "DataFrame", [3, 4])
 
 
+@on_both_executors
 def test_an_edit_with_the_same_result_runs_only_that_node(kernel, cells):
     assert kernel.node("A", DIAMOND["A"] + ".copy()").ran == ["A"]
     assert set(kernel.states().values()) == {"success"}
 
 
+@on_both_executors
 def test_descendants_update_in_their_own_cells(kernel, cells):
     edit = kernel.node("A", DIAMOND["A"].replace("20", "50"))
     assert cells["E"].text == "67\n✓ E ran: parent `D` changed · int"
@@ -97,6 +104,7 @@ def test_a_node_starts_as_soon_as_its_own_parents_end(kernel):
     assert kernel.eval("B") is True
 
 
+@on_both_executors
 def test_in_lazy_mode_cells_only_declare(kernel):
     kernel.run("%config Canvas.mode = 'lazy'\nn = 1")
     cells = run_all(kernel, {"A": "n + 1", "B": "A * 2", "C": "A * 3"})
@@ -110,6 +118,7 @@ def test_in_lazy_mode_cells_only_declare(kernel):
     assert cells["C"].text.startswith("9\n")
 
 
+@on_both_executors
 def test_refresh_options(kernel, cells):
     assert kernel.run("%canvas_refresh").ran == []
     dry = kernel.run("%canvas_refresh D --force --dry-run")

@@ -1,5 +1,7 @@
 """What a node shows, in a real kernel."""
 
+from tests.kernel_driver import on_both_executors
+
 NOISY = """
 import warnings, logging
 print('{name} says', n)
@@ -25,6 +27,7 @@ def test_nodes_that_run_at_once_each_fill_their_own_cell(kernel):
     assert "says" not in change.text
 
 
+@on_both_executors
 def test_a_reused_node_shows_what_it_showed_when_it_ran(kernel):
     body = "print('one')\ndisplay(pd.Series([2]))\nprint('three')\n'four'"
     first = kernel.node("a", body)

@@ -1,6 +1,9 @@
 """How plain cells and nodes see each other."""
 
+from tests.kernel_driver import on_both_executors
 
+
+@on_both_executors
 def test_a_helper_or_a_parameter_refreshes_the_nodes_that_read_it(kernel):
     kernel.run("rates = {'vat': 2}\ndef gross(x):\n    return x * rates['vat']")
     kernel.node("a", "gross(10)")
@@ -31,6 +34,7 @@ def test_changing_a_nodes_variable_does_not_change_the_node(kernel):
     assert kernel.run("a.x.sum();").text == ""
 
 
+@on_both_executors
 def test_a_child_that_assigns_its_parents_name_reads_the_parent(kernel):
     kernel.node("df", "pd.DataFrame({'x': [1, None]})")
     kernel.node("clean", "df = df.dropna()\ndf")

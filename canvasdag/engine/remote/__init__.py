@@ -1,0 +1,1 @@
+"""--remote: the same programs, run on Dask."""
