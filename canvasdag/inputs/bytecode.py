@@ -50,6 +50,15 @@ class CodeFacts:
         return tuple(found)
 
     @cached_property
+    def attributes(self) -> frozenset[str]:
+        return frozenset(
+            step.argval
+            for steps in self.instructions
+            for step in steps
+            if step.opname in ("LOAD_ATTR", "LOAD_METHOD")
+        )
+
+    @cached_property
     def stores(self) -> frozenset[str]:
         """The globals that it assigns under a `global` statement."""
         return frozenset(

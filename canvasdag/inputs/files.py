@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from canvasdag.inputs.base import MISSING, Input, World
-from canvasdag.inputs.globs import Search, could_match, search
+from canvasdag.inputs.globs import Search, could_match, known_size, search
 from canvasdag.inputs.stamps import HUGE, Stamp, file_digest, is_folder, stamp_of, text_digest
 
 
@@ -114,6 +114,10 @@ class Matches(OnDisk):
     def states(self) -> dict[str, Stamp | None]:
         return dict.fromkeys(self.search().paths)
 
+    def cost(self) -> int:
+        """Roughly the microseconds that observing it takes."""
+        return 2 * known_size(self.key, hidden=self.hidden)[0]
+
     def describe(self, world: World) -> str:
         folder, name = os.path.split(self.key)
         if name in ("*", "**"):
@@ -135,6 +139,9 @@ class Glob(Matches):
 
     def observe(self, world: World) -> str:
         return _contents_digest(self.search().paths)
+
+    def cost(self) -> int:
+        return 4 * sum(known_size(self.key, hidden=self.hidden))
 
     def states(self) -> dict[str, Stamp | None]:
         stamps = {path: stamp_of(path) for path in self.search().paths}

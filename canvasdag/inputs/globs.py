@@ -17,16 +17,16 @@ class Search:
 
     def __init__(self, pattern: str, hidden: bool) -> None:
         self._hidden = hidden
-        self._folders: dict[str, Stamp | None] = {}
+        self.folders: dict[str, Stamp | None] = {}
         self._settled = True
         self.paths = sorted(set(self._walk("", PurePath(pattern).parts)))
         self.digest = text_digest(self.paths)
 
     def holds(self) -> bool:
-        return self._settled and all(stamp_of(f) == seen for f, seen in self._folders.items())
+        return self._settled and all(stamp_of(f) == seen for f, seen in self.folders.items())
 
     def _visit(self, folder: str) -> Stamp | None:
-        stamp = self._folders[folder or "."] = stamp_of(folder or ".")
+        stamp = self.folders[folder or "."] = stamp_of(folder or ".")
         self._settled &= not freshness(stamp)
         return stamp
 
@@ -75,6 +75,12 @@ def search(pattern: str, *, hidden: bool = True) -> Search:
     if found is None or not found.holds():
         found = _searches[pattern, hidden] = Search(pattern, hidden)
     return found
+
+
+def known_size(pattern: str, *, hidden: bool) -> tuple[int, int]:
+    """How many folders and matches the last such search met."""
+    found = _searches.get((pattern, hidden))
+    return (len(found.folders), len(found.paths)) if found else (0, 0)
 
 
 def could_match(pattern: str, path: str) -> bool:

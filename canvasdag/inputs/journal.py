@@ -18,7 +18,7 @@ from canvasdag.inputs.files import (
     Written,
     shown,
 )
-from canvasdag.inputs.stamps import HUGE, Stamp, freshness, stamp_of
+from canvasdag.inputs.stamps import HUGE, Stamp, freshness, is_database, stamp_of
 
 if TYPE_CHECKING:
     from canvasdag.inputs.recorder import Recorder
@@ -50,13 +50,14 @@ class Journal:
 
     def note_read(self, source: OnDisk) -> bool:
         """Returns False for a read of the run's own work, which is no input."""
-        if self._made and not isinstance(source, Matches):
-            if not self._made.isdisjoint(_lineage(os.path.realpath(source.key))):
-                return False
+        may_be_own = self._made and not isinstance(source, Matches)
+        if may_be_own and not self._made.isdisjoint(_lineage(os.path.realpath(source.key))):
+            return False
         states = self._first[source] = source.states()
         stamps = [stamp for stamp in states.values() if stamp]
-        if sum(stamp.size for stamp in stamps) > HUGE:
-            time.sleep(max(map(freshness, stamps)))  # after this, any write changes a stamp
+        if sum(stamp.size for stamp in stamps) > HUGE or any(map(is_database, states)):
+            # Stamps stand for these files, and after this any write changes one.
+            time.sleep(max(map(freshness, stamps), default=0))
         return True
 
     def note_change(self, path: str, change: Change, *, whole: bool = False) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from types import CodeType
 
-from canvasdag.inputs import hazards
+from canvasdag.inputs import hazards, memos
 from canvasdag.inputs.bytecode import facts_of
 from canvasdag.values import Findings
 
@@ -74,6 +74,7 @@ def reach_of_value(findings: Findings) -> Reach:
     """The reach of a value, from what digesting it met."""
     if not (findings.functions or findings.modules or findings.stateful):
         return NOTHING
+    memos.discover(findings)
     own = Reach(
         modules=tuple(sorted(findings.modules - {"builtins", "__main__"})),
         volatile=hazards.volatile_value(findings),

@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 from canvasdag.inputs.base import Input, World
-from canvasdag.inputs.files import File, Glob, OnDisk, everything_in, local_path
+from canvasdag.inputs.files import File, Glob, Matches, OnDisk, everything_in, local_path
 from canvasdag.inputs.globs import is_pattern
 from canvasdag.inputs.journal import Change, Journal
 from canvasdag.inputs.stamps import is_folder, stamp_of
@@ -30,6 +31,13 @@ def recording(recorder: "Recorder | None") -> Iterator[None]:
         active.reset(token)
 
 
+class SharedState(Input):
+    """Something in this process that a run may change, with no hook to say that it did."""
+
+    def on_read(self, recorder: "Recorder") -> None:
+        """Record whatever comes with it."""
+
+
 class Recorder:
     """The inputs of a run in the order first read, and why it may not be reused or repeated."""
 
@@ -44,8 +52,10 @@ class Recorder:
         """The real paths of the files that the run wrote."""
         self.listening = 0
         """How many blocks are tracked now. A thread that outlives them reports nothing."""
-        self.at_end: dict[object, Callable[[], None]] = {}
-        """What hooks can only tell once the run is over."""
+        self.at_finish: list[Callable[[], None]] = []
+        """For what can only be told once the run is over."""
+        self.notes: dict[object, Any] = {}
+        """What hooks remember during the run."""
         self.folder: str | None = None
         """Where the run started, once it has changed folder."""
         self._journal = Journal(self)
@@ -54,13 +64,15 @@ class Recorder:
     def read(self, source: Input) -> None:
         """Note an input. Call it before reading, so that a change during the run is seen."""
         if self.folder is not None and isinstance(source, OnDisk):
-            source = type(source)(self._anchored(source.key, pattern=hasattr(source, "search")))
-        if source in self.inputs or (self._settings and source in self._settings):
+            source = type(source)(self._anchored(source.key, pattern=isinstance(source, Matches)))
+        if source in self.inputs:
             return
         token = active.set(None)
         try:
             if not isinstance(source, OnDisk) or self._journal.note_read(source):
                 self.inputs[source] = source.observe(self.world)
+            if isinstance(source, SharedState):
+                source.on_read(self)
         finally:
             active.reset(token)
 
@@ -91,11 +103,11 @@ class Recorder:
 
     def change_setting(self, setting: Input) -> None:
         """Note, just before, that the run sets something that belongs to the whole process."""
+        self.read(setting)
         self._settings[setting] += 1
         if self._settings[setting] > 1:
             return
-        with recording(None):
-            before = setting.observe(self.world)
+        before = self.inputs[setting]
 
         def settle() -> None:
             if self._settings[setting] < 2 or setting.observe(self.world) != before:
@@ -103,7 +115,7 @@ class Recorder:
                 self.mark_volatile(f"sets {setting.describe(self.world)}")
                 self.inputs.pop(setting, None)
 
-        self.at_end[setting] = settle
+        self.at_finish.append(settle)
 
     def mark_volatile(self, cause: str) -> None:
         """`cause` completes "it ...", as in "reads the clock"."""
@@ -123,14 +135,19 @@ class Recorder:
     def finish(self) -> list[Input]:
         """End the run, and return the inputs that others have changed since it read them."""
         with recording(None):
-            while self.at_end:
-                self.at_end.pop(next(iter(self.at_end)))()
+            while self.at_finish:
+                self.at_finish.pop(0)()
             touched = set(self._journal.settle())
-            return [
-                source
-                for source, digest in list(self.inputs.items())
-                if (touched and source in touched) or source.observe(self.world) != digest
-            ]
+            changed = []
+            for source, digest in list(self.inputs.items()):
+                if not (touched and source in touched) and source.observe(self.world) == digest:
+                    continue
+                if isinstance(source, SharedState):
+                    self.mark_volatile(f"changes {source.describe(self.world)}")
+                    del self.inputs[source]
+                else:
+                    changed.append(source)
+            return changed
 
     def _anchored(self, path: str, *, pattern: bool = False) -> str:
         """While the run is in another folder, relative paths mean something else."""

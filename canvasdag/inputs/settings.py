@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from canvasdag.inputs.base import MISSING, Input, World
+from canvasdag.inputs.recorder import SharedState
 from canvasdag.inputs.stamps import text_digest
 from canvasdag.values import UndigestableError, digest
 
@@ -18,7 +19,7 @@ FORMATTING_GROUPS = ("display", "styler")
 
 # Jupyter and the shell set these anew for each kernel.
 _PER_KERNEL = ("JPY_", "PYDEVD_", "PYTHONHASHSEED", "OLDPWD", "SHLVL")
-_NOT_STYLE = frozenset({"backend", "backend_fallback", "interactive"})
+NOT_STYLE = frozenset({"backend", "backend_fallback", "interactive"})
 _DEFAULT = "default"
 
 
@@ -128,7 +129,7 @@ class PandasBehaviour(Input):
         return memo.known(values) or memo.keep(values, values)
 
     def describe(self, world: World) -> str:
-        return "a pandas option"
+        return "the options of pandas"
 
 
 def _flatten(group: object, values: list[object]) -> None:
@@ -139,7 +140,7 @@ def _flatten(group: object, values: list[object]) -> None:
             values.append(value)
 
 
-class PlotStyle(Input):
+class PlotStyle(SharedState):
     """A plotting library's theme. Untouched, it is the same as before the library is imported."""
 
     def observe(self, world: World) -> str:
@@ -163,7 +164,7 @@ class PlotStyle(Input):
             changed = sorted(
                 (name, repr(value))
                 for name, value in dict.items(now)
-                if name not in _NOT_STYLE and value != dict.get(original, name)
+                if name not in NOT_STYLE and value != dict.get(original, name)
             )
             found = memo.keep(values, changed)
         return _DEFAULT if found == _UNCHANGED else found

@@ -12,6 +12,13 @@ from canvasdag.inputs.base import MISSING
 HUGE = 256 << 20
 """Past this many bytes the stamp stands for the content, which would take too long to read."""
 
+# Closing any descriptor of a file drops all locks that this process holds on it, and another
+# process could then corrupt a database that is open here. So these are never opened.
+_DATABASES = tuple(
+    suffix + log
+    for suffix in (".db", ".db3", ".sqlite", ".sqlite3", ".gpkg", ".duckdb", ".ddb")
+    for log in ("", "-wal", "-shm", "-journal", ".wal")
+)
 _CHUNK = 1 << 20
 _FINE_TICK_NS = 30_000_000
 _COARSE_TICK_NS = 2_000_000_000
@@ -55,6 +62,10 @@ _first_seen: dict[Stamp, int] = {}
 _known: dict[str, tuple[Stamp, str]] = {}
 
 
+def is_database(path: str) -> bool:
+    return path.lower().endswith(_DATABASES)
+
+
 def text_digest(*parts: object) -> str:
     """Of strings, bytes, numbers and sequences of them."""
     return xxhash.xxh3_128_hexdigest(ascii(parts).encode())
@@ -70,6 +81,8 @@ def file_digest(path: str) -> str:
         return known[1]
     if not stat.S_ISREG(stamp.mode):
         return f"type {stat.S_IFMT(stamp.mode)}"
+    if is_database(path):
+        return "shared memory" if path.endswith("-shm") else text_digest(*stamp[:-1])
     settled = not freshness(stamp)
     try:
         found = text_digest(*stamp) if stamp.size > HUGE else _content_digest(path)

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from canvasdag.inputs import memos
 from canvasdag.inputs.calling_thread import (
     NeedsCallingThread,
     allow_calling_thread_work,
@@ -31,6 +32,7 @@ def tracking(recorder: Recorder) -> Iterator[None]:
     recorder.listening += 1
     try:
         recorder.read(PandasBehaviour(""))
+        memos.prepare(recorder)
         with recording(recorder):
             yield
     finally:

@@ -8,9 +8,13 @@ from typing import Any
 
 from canvasdag.inputs.hooks import (
     arrow,
+    chance,
+    clock,
+    databases,
     environment,
     filesystem,
     imports,
+    lookups,
     outside,
     polars,
     workers,
@@ -27,6 +31,7 @@ def enter() -> None:
     with _lock:
         if not _events:
             _install()
+    imports.watch_aliases()
     swaps.enter()
 
 
@@ -43,10 +48,11 @@ def remove() -> None:
 
 def _install() -> None:
     _add_permanent_hooks()
-    _events.update(filesystem.EVENTS | outside.EVENTS)
-    for part in (filesystem, environment, outside, workers):
+    _events.update(filesystem.EVENTS | outside.EVENTS | databases.EVENTS | lookups.EVENTS)
+    for part in (chance, clock, databases, environment, filesystem, lookups, outside, workers):
         part.install()
-    imports.install(arrow.LIBRARIES | polars.LIBRARIES | outside.LIBRARIES | workers.LIBRARIES)
+    parts = arrow, chance, databases, environment, lookups, outside, polars, workers
+    imports.install({name: hook for part in parts for name, hook in part.LIBRARIES.items()})
 
 
 @cache

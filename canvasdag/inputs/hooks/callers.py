@@ -37,7 +37,8 @@ _HOUSEKEEPING_FUNCTIONS = frozenset(
         ("asyncio.proactor_events", "_make_self_pipe"),
     }
 )
-_HOOKS = __name__.rpartition(".")[0]
+# The hooks themselves, and the shell, which only hands on `!command` and magics.
+_UNSEEN = (__name__.rpartition(".")[0], "ipykernel.zmqshell")
 
 
 def module_of(frame: FrameType) -> str:
@@ -65,8 +66,8 @@ class Call:
         self.housekeeping = False
         while frame is not None and not is_users(frame.f_globals):
             module = module_of(frame)
-            if not module.startswith(_HOOKS):
-                name = frame.f_code.co_name
+            name = frame.f_code.co_name
+            if not module.startswith(_UNSEEN) and name != "_modified_open":  # IPython's `open`
                 if _is_housekeeping(module) or (module, name) in _HOUSEKEEPING_FUNCTIONS:
                     self.housekeeping = True
                     break

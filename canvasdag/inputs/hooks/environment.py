@@ -2,6 +2,8 @@
 
 import os
 import sys
+from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 from canvasdag.inputs.base import Input
@@ -12,10 +14,12 @@ from canvasdag.inputs.hooks.patching import report, undo, watch
 from canvasdag.inputs.recorder import Recorder, active
 from canvasdag.inputs.settings import (
     FORMATTING_GROUPS,
+    NOT_STYLE,
     Environment,
     EnvironmentVariable,
     PandasBehaviour,
     PandasOption,
+    PlotStyle,
     option_groups,
     pandas_options,
 )
@@ -94,6 +98,18 @@ class _FormattingOptions(_Options):
         return PandasOption(self.prefix + name)
 
 
+def _figure_made(recorder: Recorder, call: Call) -> None:
+    recorder.read(PlotStyle("matplotlib"))
+
+
+def _style_set(recorder: Recorder, call: Call) -> None:
+    options, name = call.args[:2]
+    if options is sys.modules["matplotlib"].rcParams and name not in NOT_STYLE:
+        prefer_calling_thread(recorder)
+        # Whether it is put back shows at the end, since a context restores it unseen.
+        recorder.read(PlotStyle("matplotlib"))
+
+
 def _replace_groups(spying: bool) -> None:
     for prefix, _ in option_groups(pandas_options()):
         *path, name = prefix.split(".")[:-1]
@@ -106,6 +122,12 @@ def _replace_groups(spying: bool) -> None:
             group = spy = (_FormattingOptions if formats else _Options)(group)
             spy.prefix = prefix
         dict.__setitem__(parent, name, group)
+
+
+LIBRARIES: dict[str, Callable[[ModuleType], None]] = {
+    "matplotlib": lambda module: watch(module.RcParams, "__setitem__", _style_set),
+    "matplotlib.figure": lambda module: watch(module.Figure, "__init__", _figure_made),
+}
 
 
 def install() -> None:

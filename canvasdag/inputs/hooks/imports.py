@@ -1,4 +1,4 @@
-"""Sees each module load, to hook libraries as they arrive and to know what a local module ran."""
+"""Sees each module load, to hook libraries as they arrive and to know what a local module read."""
 
 import importlib
 import sys
@@ -7,9 +7,13 @@ from importlib.machinery import ModuleSpec
 from types import FunctionType, ModuleType
 from typing import Any
 
-from canvasdag.inputs.hooks.patching import reroute, undo
+from canvasdag.inputs import modules
+from canvasdag.inputs.hooks.callers import Call
+from canvasdag.inputs.hooks.patching import reroute, swaps, undo, watch
+from canvasdag.inputs.libraries import is_local
+from canvasdag.inputs.recorder import Recorder, active, recording
 
-waiting: dict[str, Callable[[ModuleType], None]] = {}
+_waiting: dict[str, Callable[[ModuleType], None]] = {}
 """What to do once each of these libraries is imported."""
 
 
@@ -23,21 +27,69 @@ class _Loading:
     def __init__(self, load: FunctionType) -> None:
         self._load = load
 
-    def original(self, spec: ModuleSpec, *rest: Any) -> Any:
-        module = self._load(spec, *rest)
-        _arrived(spec.name)
+    def original(self, spec: ModuleSpec) -> Any:
+        recorder = active.get()
+        if recorder is not None and recorder.listening and is_local(spec):
+            return self._load_local(spec, recorder)
+        module = self._load(spec)
+        with recording(None):
+            _arrived(spec.name)
+        return module
+
+    def _load_local(self, spec: ModuleSpec, outer: Recorder) -> Any:
+        # What the import reads belongs to the module, which keeps it until it is reloaded.
+        own, source = Recorder(outer.world, outer.read_global), modules.ModuleSource(spec.name)
+        own.read(source)
+        own.listening = 1
+        try:
+            with recording(own):
+                module = self._load(spec)
+        except BaseException:
+            outer.inputs.update(own.inputs)  # so that the node runs again once it is mended
+            raise
+        finally:
+            own.listening = 0
+        with recording(None):
+            if not own.finish() and not own.volatile and isinstance(module, ModuleType):
+                modules.note_import(module, own.inputs)
+            _record(spec.name, outer)
         return module
 
 
 def _arrived(name: str) -> None:
-    if install := waiting.pop(name, None):
+    if install := _waiting.pop(name, None):
         install(sys.modules[name])
 
 
+def _record(name: str, recorder: Recorder) -> None:
+    for source in modules.module_inputs([name]):
+        recorder.read(source)
+        if recorder.inputs[source] == modules.LOCAL:
+            modules.record_package(source.key, recorder)
+    watch_aliases()
+
+
+def _imported_by_name(recorder: Recorder, call: Call) -> None:
+    if call.consumer() is None and not (name := call.argument(0, "name")).startswith("."):
+        _record(name, recorder)
+
+
+def _reloaded(recorder: Recorder, call: Call) -> None:
+    recorder.read(modules.ModuleSource(call.argument(0, "module").__name__))
+
+
+def watch_aliases() -> None:
+    """After `from time import time`, a local module holds a function that no patch reaches."""
+    while modules.unhooked:
+        swaps.add_aliases(vars(modules.unhooked.popitem()[1]))
+
+
 def install(libraries: dict[str, Callable[[ModuleType], None]]) -> None:
-    waiting.update(libraries)
-    undo.callback(waiting.clear)
+    _waiting.update(libraries)
+    undo.callback(_waiting.clear)
     reroute(vars(importlib)["_bootstrap"]._load_unlocked, _Loading)
+    watch(importlib, "import_module", _imported_by_name)
+    watch(importlib, "reload", _reloaded)
     for name in libraries.keys() & sys.modules.keys():
         if not getattr(sys.modules[name].__spec__, "_initializing", False):
             _arrived(name)

@@ -30,6 +30,11 @@ def _used_server(recorder: Recorder, call: Call) -> None:
     recorder.mark_outside("uses a database server")
 
 
+def _used_engine(recorder: Recorder, call: Call) -> None:
+    if call.args[0].dialect.name not in ("sqlite", "duckdb"):
+        _used_server(recorder, call)
+
+
 def _read_clipboard(recorder: Recorder, call: Call) -> None:
     recorder.mark_volatile("reads the clipboard")
 
@@ -61,6 +66,7 @@ LIBRARIES: dict[str, Callable[[ModuleType], None]] = {
     **dict.fromkeys(_DRIVERS, _members(_used_server, "connect")),
     "psycopg": _members(_used_server, "connect cursor", "Connection", "AsyncConnection"),
     "adbc_driver_manager.dbapi": _members(_used_server, "__init__ cursor", "Connection"),
+    "sqlalchemy.engine.base": _members(_used_engine, "raw_connection", "Engine"),
     "connectorx": _members(_used_server, "read_sql"),
     "grpc._channel": _members(_connected, "__init__", "Channel"),
     "ssl": _members(_connected, "send read", "SSLSocket"),

@@ -7,11 +7,12 @@ can only be replaced in its module, so that lasts only while some node runs.
 
 import ctypes
 import gc
+import operator
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import cache, update_wrapper
+from functools import cache, partial, update_wrapper
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
@@ -21,6 +22,8 @@ from canvasdag.inputs.recorder import Recorder, active
 
 Hook = Callable[[Recorder, Call], None]
 """Called just before the real thing, with no recorder active."""
+Caller = Callable[..., Any]
+"""Calls its first argument with the rest."""
 
 undo = ExitStack()
 _ABSENT = object()
@@ -125,8 +128,12 @@ def set_class_member(kind: type, name: str, value: object) -> None:
 class _Method:
     """Outside a node it hands out the real method."""
 
-    def __init__(self, original: Any, hook: Hook, wrap: "Wrap") -> None:
-        self._original, self._wrapped = original, wrap(original, hook)
+    def __init__(self, original: Any, hook: Hook, call: Caller) -> None:
+        def method(*args: Any, **kwargs: Any) -> Any:
+            report(hook, sys._getframe().f_back, args, kwargs)
+            return call(original, *args, **kwargs)
+
+        self._original, self._wrapped = original, update_wrapper(method, original)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         if active.get() is None:
@@ -146,27 +153,18 @@ class _Fetched:
         return self._original.__get__(instance, owner)
 
 
-Wrap = Callable[[Any, Hook], Any]
-
-
-def _as_method(original: Any, hook: Hook) -> Any:
-    def method(*args: Any, **kwargs: Any) -> Any:
-        report(hook, sys._getframe().f_back, args, kwargs)
-        return original(*args, **kwargs)
-
-    return update_wrapper(method, original)
-
-
 class Spy:
     """Stands for a compiled function. Like one, it is no method, and it is equal to it."""
 
-    def __init__(self, original: Callable[..., Any], hook: Hook) -> None:
-        self.__wrapped__, self._hook = original, hook
+    def __init__(
+        self, original: Callable[..., Any], hook: Hook, call: Caller = operator.call
+    ) -> None:
+        self.__wrapped__, self._hook, self._call = original, hook, call
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if active.get() is not None:
             report(self._hook, sys._getframe().f_back, args, kwargs)
-        return self.__wrapped__(*args, **kwargs)
+        return self._call(self.__wrapped__, *args, **kwargs)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.__wrapped__, name)
@@ -198,6 +196,16 @@ class Swaps:
             if self._runs:
                 members[name] = stand_in
 
+    def add_aliases(self, members: dict[str, Any]) -> None:
+        """Swap these functions too in a module that has imported them by name."""
+        with self._lock:
+            stand_ins = {id(original): stand_in for _, _, original, stand_in in self._entries}
+            for name, value in list(members.items()):
+                if id(value) in stand_ins and not any(
+                    entry[0] is members and entry[1] == name for entry in self._entries
+                ):
+                    self.add(members, name, stand_ins[id(value)])
+
     def enter(self) -> None:
         with self._lock:
             self._runs += 1
@@ -225,7 +233,7 @@ class Swaps:
 swaps = Swaps()
 
 
-def watch(owner: object, names: str, hook: Hook, wrap: Wrap = _as_method) -> None:
+def watch(owner: object, names: str, hook: Hook, call: Caller = operator.call) -> None:
     """Hook these members of a module or class. One that this version lacks is passed over."""
     for name in names.split():
         if isinstance(owner, type):
@@ -236,9 +244,16 @@ def watch(owner: object, names: str, hook: Hook, wrap: Wrap = _as_method) -> Non
         if isinstance(function, FunctionType):
             reroute(function, lambda copy: _Patch(copy, hook))
         elif member is not None and isinstance(owner, type):
-            set_class_member(owner, name, _Method(member, hook, wrap))
+            set_class_member(owner, name, _Method(member, hook, call))
         elif member is not None:
-            swaps.add(vars(owner), name, Spy(member, hook))
+            swaps.add(vars(owner), name, Spy(member, hook, call))
+
+
+def call_as_caller(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """For a function that looks up variables in the frame that calls it."""
+    frame = sys._getframe(2)
+    call = partial(function, *args, **kwargs)
+    return eval("__call__()", frame.f_globals, {**frame.f_locals, "__call__": call})
 
 
 def watch_lookup(kind: type, name: str, hook: Hook) -> None:

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from types import ModuleType
 
+from canvasdag.inputs.hazards import UNSEEDED
 from canvasdag.inputs.hooks.arrow import note_use
 from canvasdag.inputs.hooks.callers import Call
 from canvasdag.inputs.hooks.patching import watch
-from canvasdag.inputs.hooks.workers import UNSEEDED
 from canvasdag.inputs.recorder import Recorder
 
 _FORMATS = "avro csv delta excel iceberg ipc ipc_schema ipc_stream json lance lines ndjson ods"

@@ -8,12 +8,11 @@ from types import ModuleType
 from typing import Any
 
 from canvasdag.inputs.calling_thread import on_calling_thread
+from canvasdag.inputs.hazards import UNSEEDED
 from canvasdag.inputs.hooks.callers import Call, module_of
 from canvasdag.inputs.hooks.patching import watch
 from canvasdag.inputs.origins import is_users
 from canvasdag.inputs.recorder import Recorder, active
-
-UNSEEDED = "uses unseeded random numbers"
 
 
 def _carrying(recorder: Recorder, work: Callable[..., Any]) -> Callable[..., Any]:

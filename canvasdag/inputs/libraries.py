@@ -1,0 +1,117 @@
+"""Finds modules without importing them, and the versions of those that are installed."""
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache, lru_cache
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+
+from canvasdag.inputs.origins import is_installed
+from canvasdag.inputs.settings import PROCESS
+from canvasdag.inputs.stamps import Stamp, file_digest, freshness, stamp_of, text_digest
+
+_specs: dict[str, tuple[object, ModuleSpec | None]] = {}
+
+
+def find_spec(name: str) -> ModuleSpec | None:
+    """What importing this module now would load. No package above it is imported."""
+    parent, folders = name.rpartition(".")[0], None
+    if parent:
+        above = find_spec(parent)
+        if above is None or above.submodule_search_locations is None:
+            return None
+        folders = list(above.submodule_search_locations)
+    stamps = [stamp_of(folder or os.curdir) for folder in folders or sys.path]
+    state = stamps, len(sys.meta_path)
+    if name in _specs and _specs[name][0] == state:
+        return _specs[name][1]
+    spec = _ask_finders(name, folders)
+    if not any(map(freshness, stamps)):
+        _specs[name] = state, spec
+    return spec
+
+
+def _ask_finders(name: str, folders: Sequence[str] | None) -> ModuleSpec | None:
+    for finder in sys.meta_path:
+        with suppress(ImportError, AttributeError, KeyError, ValueError):
+            if (spec := finder.find_spec(name, folders)) is not None:
+                return spec
+    return None
+
+
+def places_of(spec: ModuleSpec) -> list[str]:
+    """A module's file, or the folders of a namespace package."""
+    if spec.has_location and spec.origin:
+        return [spec.origin]
+    try:
+        return [os.path.join(folder, "") for folder in spec.submodule_search_locations or ()]
+    except KeyError:  # its parent is not imported
+        return []
+
+
+def is_local(spec: ModuleSpec) -> bool:
+    """Whether it is the user's own code: beside the notebook, or installed as editable."""
+    return not all(map(is_installed, places_of(spec)))
+
+
+def installed_version(spec: ModuleSpec) -> str:
+    """The releases on disk that provide a top-level module."""
+    found = []
+    for place in places_of(spec):
+        folder = os.path.dirname(place)
+        site = folder if spec.submodule_search_locations is None else os.path.dirname(folder)
+        is_namespace = not spec.has_location
+        found += _releases(spec.name, site, stamp_of(site), is_namespace) or [file_digest(place)]
+    return " ".join(found)
+
+
+def loaded_version(spec: ModuleSpec, claimed: object) -> str:
+    """The same for a module that was imported at some unknown time. It may say its version."""
+    version = installed_version(spec)
+    stamps = [stamp_of(place) for place in places_of(spec)]
+    if all(stamp and stamp.ctime < _process_start() for stamp in stamps):
+        return version
+    # It was installed while this process ran: before or after the import?
+    is_current = isinstance(claimed, str) and f"-{claimed} " in f"{version} " and "+" not in version
+    return version if is_current else text_digest(PROCESS, version)
+
+
+@cache
+def _process_start() -> float:
+    import psutil
+
+    return psutil.Process().create_time() * 1e9
+
+
+@lru_cache(maxsize=512)
+def _releases(name: str, site: str, stamp: Stamp | None, is_namespace: bool) -> list[str]:
+    try:
+        records = [entry for entry in os.listdir(site) if entry.endswith(".dist-info")]
+    except OSError:
+        return []
+    plain = name.lower().strip("_")
+    owners = [entry for entry in records if entry.lower().partition("-")[0] == plain]
+    if is_namespace or not owners:
+        alike = [] if is_namespace else [entry for entry in records if plain[-4:] in entry.lower()]
+        owners = _providing(name, site, alike) or _providing(name, site, records)
+    return [_release(Path(site, owner)) for owner in sorted(owners)]
+
+
+def _providing(name: str, site: str, records: list[str]) -> list[str]:
+    """Much quicker than `importlib.metadata.packages_distributions`, which parses every list."""
+    line = re.compile(rb"\n%s[/.]" % re.escape(name.encode()))
+    found = []
+    for record in records:
+        with suppress(OSError):
+            if line.search(b"\n" + Path(site, record, "RECORD").read_bytes()):
+                found.append(record)
+    return found
+
+
+def _release(record: Path) -> str:
+    # What is installed from a folder or a repository can change under one version number.
+    is_direct = (record / "direct_url.json").exists()
+    return record.stem + (f"+{file_digest(str(record / 'RECORD'))}" if is_direct else "")
