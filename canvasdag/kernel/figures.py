@@ -32,12 +32,12 @@ def own_figures(*, exclusive: bool) -> Iterator[None]:
         yield
         return
     earlier = _take_open_figures()
-    inline: Any = sys.modules.get(_INLINE)
+    inline = _loaded(_INLINE)
     drawing = (inline.show._draw_called, inline.show._to_draw) if inline else None
     try:
         yield
     finally:
-        if inline := sys.modules.get(_INLINE):
+        if inline := _loaded(_INLINE):
             inline.flush_figures()
             if drawing:
                 inline.show._draw_called, inline.show._to_draw = drawing
@@ -47,13 +47,18 @@ def own_figures(*, exclusive: bool) -> Iterator[None]:
 
 def shown_by_value(value: object) -> None:
     """The node shows this value itself, so if it is a figure, it is not shown again at the end."""
-    pyplot = sys.modules.get("matplotlib.pyplot")
+    pyplot = _loaded("matplotlib.pyplot") if on_calling_thread.get() else None
     if pyplot and isinstance(value, pyplot.Figure) and "inline" in pyplot.get_backend():
         pyplot.close(value)
 
 
+def _loaded(name: str) -> Any:
+    """A module that is in use, or None. If another node is still importing it, this waits."""
+    return import_module(name) if name in sys.modules else None
+
+
 def _take_open_figures() -> dict[int, object]:
-    helpers = sys.modules.get(_HELPERS)
+    helpers = _loaded(_HELPERS)
     if helpers is None:
         return {}
     taken = dict(helpers.Gcf.figs)

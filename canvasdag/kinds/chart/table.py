@@ -1,6 +1,5 @@
 """Any table that a chart is given, as columns by name."""
 
-import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -12,6 +11,7 @@ from canvasdag.errors import BodyError, suggestion
 from canvasdag.kinds.chart.columns import Column, plain_column
 from canvasdag.values import SqlTable
 from canvasdag.values.findings import noun_for
+from canvasdag.values.shapes import is_polars
 
 _Loaders = list[tuple[str, Callable[[], Any]]]
 _NAMES_IN_MESSAGE = 20
@@ -55,10 +55,9 @@ class Table:
 
 
 def _open(name: str, value: Any) -> tuple[int, _Loaders]:
-    polars = sys.modules.get("polars")
-    if polars and isinstance(value, polars.Series):
+    if is_polars(value, "Series"):
         value = value.to_frame(value.name or "value")
-    if polars and isinstance(value, polars.DataFrame):
+    if is_polars(value, "DataFrame"):
         return len(value), [(c, partial(_from_polars, value, c)) for c in value.columns]
     if isinstance(value, SqlTable):
         value = value.arrow
@@ -69,7 +68,7 @@ def _open(name: str, value: Any) -> tuple[int, _Loaders]:
         value = value.to_frame("value" if value.name is None else _label(value.name))
     if isinstance(value, pd.DataFrame):
         return len(value), _pandas_loaders(value)
-    lazy = polars and isinstance(value, polars.LazyFrame)
+    lazy = is_polars(value, "LazyFrame")
     raise BodyError(
         f"`{name}` is {noun_for(value)}, and a chart needs a table: "
         + ("call `.collect()` on it." if lazy else "a DataFrame, a Series or an Arrow table.")
