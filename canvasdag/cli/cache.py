@@ -4,7 +4,7 @@ from pathlib import Path
 
 from canvasdag.engine.canvas import Canvas
 from canvasdag.errors import CacheError
-from canvasdag.store import format_size, parse_size
+from canvasdag.store import parse_size
 
 
 def cache(action: str, folder: Path | None, limit: str | None) -> int:
@@ -13,8 +13,5 @@ def cache(action: str, folder: Path | None, limit: str | None) -> int:
     with Canvas(folder) as canvas:
         if limit is not None:
             canvas.cache_limit = parse_size(limit)
-        store = canvas.engine.shop.store
-        if action != "info":
-            print(f"Freed {format_size(store.prune() if action == 'prune' else store.clear())}")
-        print(store.info())
+        print(canvas.engine.shop.store.tend(action))
     return 0

@@ -46,8 +46,6 @@ class Client(NotebookClient):
             self._outcome.stop("The kernel died.", plain(self._process.last_words()))
         finally:
             ticker.cancel()
-            if self.kc is not None:
-                self.kc.stop_channels()
         if not self._reported:
             lost = {"state": "pending", "reason": "the kernel died while it ran"}
             known = self._nodes.values()
@@ -56,7 +54,7 @@ class Client(NotebookClient):
 
     async def _connect(self, sources: list[str], targets: list[str], force: list[str]) -> None:
         try:
-            await self.async_start_new_kernel_client()
+            self.kc = await self._process.connect()
             batch = "__import__('importlib').import_module('canvasdag.kernel.batch').Batch"
             await self._run_hidden(f"{batch}(get_ipython(), *{(sources, targets, force)!r});")
         except (RuntimeError, CellExecutionError) as error:

@@ -62,7 +62,8 @@ class Console:
 
     def summary(self, outcome: Outcome) -> None:
         counts = ", ".join(f"{count} {word}" for word, count in outcome.counts().items() if count)
-        self._write(f"{counts or 'no nodes'} in {outcome.seconds:.1f} s\n")
+        lead = "stopped: " if outcome.error else ""
+        self._write(f"{lead}{counts or 'no nodes'} in {outcome.seconds:.1f} s\n")
 
     def _line(self, word: str, text: str) -> None:
         lead = f"\x1b[{_COLOURS.get(word, 0)}m{word:7}\x1b[0m" if self._colour else f"{word:7}"

@@ -5,9 +5,10 @@ import logging
 import signal
 import tempfile
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
-from typing import IO
+from queue import Empty
+from typing import IO, Any
 
 import zmq
 from jupyter_client.kernelspec import NoSuchKernel
@@ -15,6 +16,7 @@ from jupyter_client.manager import AsyncKernelManager
 
 from canvasdag.errors import CanvasError
 
+_START_SECONDS = 120
 _GRACE = 10.0
 """Seconds that an interrupted kernel has to stop and save its work."""
 _SIGNALS = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
@@ -30,6 +32,7 @@ class KernelProcess:
         self.interruptible = False
         """A cell of the notebook, or the closing refresh, is running."""
         self._log = log
+        self._client: Any = None
         self._tasks: list[asyncio.Task[None]] = []
 
     def last_words(self) -> str:
@@ -70,9 +73,26 @@ class KernelProcess:
                 f"There is no kernel `{error.name}`. Choose one with --kernel: {names}."
             ) from None
 
+    async def connect(self) -> Any:
+        """A client, as soon as it hears the kernel. `wait_for_ready` would idle for 0.2 s more."""
+        self._client = client = self.manager.client()
+        client.allow_stdin = False
+        client.context.setsockopt(zmq.RECONNECT_IVL, 10)
+        client.start_channels(stdin=False, hb=False)
+        for _ in range(_START_SECONDS):
+            client.kernel_info()
+            with suppress(Empty):
+                await client.get_iopub_msg(timeout=1)
+                return client
+            if not await self.manager.is_alive():
+                raise RuntimeError("it ended as it started")
+        raise RuntimeError(f"it did not answer in {_START_SECONDS} seconds")
+
     async def stop(self, *, used: bool) -> None:
         """A kernel that has run cells gets time for their exit handlers and open files."""
         manager = self.manager
+        if self._client is not None:
+            self._client.stop_channels()
         if used and await manager.is_alive():
             await manager.request_shutdown()
             await manager.finish_shutdown(2 * _GRACE, pollinterval=0.005)

@@ -80,18 +80,11 @@ def test_a_node_outdated_later_is_refreshed_unless_its_effect_would_repeat(proje
     assert text_of(project.saved()[1]).startswith("20\n✓ slow ran")
 
 
-def test_saved_outputs_are_final_although_a_later_cell_changed_them(project):
-    project.write(
-        "from time import sleep\nn = 1",
-        node("quick", "n * 10"),
-        node("slow", "sleep(0.5)\nprint('saw', quick)\nslow = quick"),
-        "n = 2",
-    )
+def test_a_cell_reads_a_node_as_it_is_there_although_it_is_declared_again_later(project):
+    project.write("n = 1", node("a", "n"), "n = 2", "print(a)", node("a", "n * 10"), "print(a)")
     project.report()
-    quick, slow = map(text_of, project.saved()[1:3])
-    assert quick.startswith("20\n✓ quick ran")
-    assert slow.startswith("saw 20\n✓ slow ran")
-    assert [cell.execution_count for cell in project.saved()] == [2, 3, 4, 5]
+    assert [text_of(project.saved()[index]).splitlines()[-1] for index in (3, 5)] == ["2", "20"]
+    assert [cell.execution_count for cell in project.saved()] == [2, 3, 4, 5, 6, 7]
 
 
 def test_a_failed_node_is_named_with_the_users_traceback_and_later_cells_stay_empty(project):
