@@ -1,0 +1,90 @@
+"""Keeps count of what ran, and objects to each run that was not needed or not asked for."""
+
+from collections import Counter
+
+from canvasdag.engine.events import NodeChanged
+from tests.oracle.oracle import OUTPUT, Evaluation
+
+
+class Ledger:
+    def __init__(self, world):
+        self.events = 0
+        self.asked = set()
+        """The nodes that were declared or refreshed, and have not run for that yet."""
+        self.shares_buffers = False
+        self.may_have_lost_values = False
+        self._world = world
+        self._evicting = False
+        self._stored = set()
+        self._started, self._ran = Counter(), Counter()
+        self._output = None
+
+    def follow(self, canvas):
+        def note(event):
+            self.events += 1
+            if isinstance(event, NodeChanged):
+                view = canvas.view(event.name)
+                self._started[event.name] += event.state == "streaming" and not view.progress
+                self._ran[event.name] += event.state == "success" and not view.reused
+
+        self._evicting = self.may_have_lost_values = False
+        canvas.subscribe(note)
+
+    def set_evicting(self, evicting):
+        self._evicting = evicting
+        self.may_have_lost_values |= evicting
+        if evicting:
+            self._stored.clear()
+
+    def was_spoiled(self, name):
+        """Whether a node may have run beside one that wrote to the buffers they share."""
+        forms = {self._world.recipes[other].form for other in +self._started}
+        return self.shares_buffers and self._started[name] and "write through" in forms
+
+    def forget_runs(self):
+        """Background work saw the world in several states, so nothing is known of its runs."""
+        if self.shares_buffers:
+            self._stored.clear()
+
+    def before_runs(self, asked):
+        self.asked.update(asked)
+        self._started.clear()
+        self._ran.clear()
+        self._output = _output()
+
+    def after_runs(self, states, forced):
+        """For runs during which the user changed nothing."""
+        truth, recipes = Evaluation(self._world), self._world.recipes
+        started = +self._started
+        for name in started:
+            is_manual = recipes[name].option == "manual" or (
+                recipes[name].form == "writer" and self._ran[name] and not recipes[name].fails
+            )
+            assert name in self.asked or not is_manual, f"needless run: {name} was not asked"
+        self.asked -= {name for name, state in states.items() if state == "success"}
+
+        if any(map(self.was_spoiled, started)):
+            self._stored.clear()  # what it spoiled may not have been written yet
+        elif not self.may_have_lost_values:
+            # The file changed under its readers, which may have run on either side of that.
+            moved = truth.below(OUTPUT) | {"w"} if self._output != _output() else set()
+            for name in started.keys() - moved:
+                self._assert_needed(name, truth, name in forced)
+        if not self.may_have_lost_values:
+            self._stored.update(
+                truth.reads[name]
+                for name in +self._ran
+                if states[name] == "success" and name in truth.reads
+            )
+
+    def _assert_needed(self, name, truth, is_forced):
+        recipe = self._world.recipes[name]
+        # A name that is only known at run time may stop a run until its node is current.
+        starts = 2 if recipe.form in ("chosen", "reader") else 1
+        assert self._started[name] <= starts, f"needless run: {name} ran twice"
+        is_stored = truth.reads.get(name) in self._stored and recipe.option != "no_cache"
+        assert is_forced or not is_stored, f"needless run: an equal run of {name} is stored"
+
+
+def _output():
+    return OUTPUT.read_text() if OUTPUT.exists() else None
