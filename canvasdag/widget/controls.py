@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ipywidgets import Button, Widget
+from ipywidgets import HTML, Button, Widget
 
 
 def classed(widget: Any, *classes: str) -> Any:
@@ -24,6 +24,13 @@ def on_change(widget: Widget, action: Callable[[], object]) -> None:
 
 def reveal(widget: Widget, shown: object) -> None:
     widget.layout.display = None if shown else "none"
+
+
+def resend(widget: Widget) -> None:
+    """Send again what only the kernel changes, in case the server dropped it."""
+    for part in parts(widget):
+        keys = ["value"] if isinstance(part, HTML) else ["disabled", "display", "height"]
+        part.send_state([key for key in keys if key in part.keys])
 
 
 def parts(widget: Widget) -> list[Widget]:

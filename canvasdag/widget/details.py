@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from canvasdag.engine.events import NodeView, State
-from canvasdag.errors import CanvasError
 from canvasdag.widget import look
 from canvasdag.widget.markup import Markup, chip, clipped, tag
 
@@ -19,7 +18,7 @@ _LONGEST_CELL, _LONGEST_TEXT = 80, 20_000
 
 
 def details(canvas: "Canvas", view: NodeView) -> str:
-    about = [view.kind, view.summary]
+    about = [view.kind, view.summary, view.progress]
     if view.finished_at is not None:
         about.append(time.strftime("computed %Y-%m-%d %H:%M:%S", time.localtime(view.finished_at)))
     heading = tag(
@@ -49,11 +48,14 @@ def details(canvas: "Canvas", view: NodeView) -> str:
 
 def _preview(canvas: "Canvas", name: str) -> Markup:
     try:
-        value = canvas.head(name, _ROWS)
-    except CanvasError as error:
-        return tag("div.muted", str(error))
-    if isinstance(value, pd.DataFrame):
-        return _table(value)
+        return _value(canvas.head(name, _ROWS))
+    except Exception as error:  # the value went out of date, or its own code failed
+        return tag("div.muted", f"{type(error).__name__}: {error}")
+
+
+def _value(value: object) -> Markup:
+    if isinstance(value, pd.Series | pd.DataFrame):
+        return _table(pd.DataFrame(value))
     brief = reprlib.Repr()
     brief.maxstring = brief.maxother = 1000
     brief.maxlist = brief.maxtuple = brief.maxdict = brief.maxset = 20
@@ -69,12 +71,18 @@ def _table(frame: pd.DataFrame) -> Markup:
         columns[:0] = [("" if level.name is None else level.name, level) for level in levels]
     heads = [tag("th", _cell(label), tag("small", str(each.dtype))) for label, each in columns]
     # Column by column, because a row of mixed types would turn large integers into floats.
-    cells = [[tag("td", _cell(value)) for value in each.array] for _, each in columns]
+    cells = [[tag("td", _cell(value)) for value in _values(each)] for _, each in columns]
     body = [tag("tr", *row) for row in zip(*cells, strict=True)]
     table = tag("div.scroll", tag("table.rows", tag("tr", *heads), *body))
     if more := frame.shape[1] - shown.shape[1]:
         return tag("div", table, tag("div.muted", f"and {look.counted(more, 'more column')}"))
     return table
+
+
+def _values(column: Any) -> Any:
+    """pandas leaves out the time of day when it writes a column that holds only dates."""
+    dates = pd.api.types.is_datetime64_any_dtype(column.dtype)
+    return (column.astype(str).fillna("NaT") if dates else column).array
 
 
 def _cell(value: object) -> str:

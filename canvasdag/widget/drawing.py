@@ -9,11 +9,11 @@ from canvasdag.widget import look, stylesheet
 from canvasdag.widget.elements import Data, Elements, Wanted
 from canvasdag.widget.layout import ASPECT, lay_out
 
-_USUAL_WIDTH = 900
+_USUAL_WIDTH = 830
 _MIN_HEIGHT, _MAX_HEIGHT = 150, 560
 _MARGIN = 20
 _READABLE_ZOOM = 0.5
-_MOST_TITLES = 400
+_MOST_TITLES = 150
 """A bold title is a second element for each node. Larger graphs do without, to draw sooner."""
 _MOST_HIDDEN = 300
 _FRAME = ()
@@ -51,7 +51,8 @@ class Drawing:
                 if view != self.views[name]:
                     self._want_node(view)
         self.views = views
-        pause = self._elements.show(self._wanted, self._emphasis(self._elements, chosen, lit))
+        rules = stylesheet.strokes(self._zoom) + self._emphasis(self._elements, chosen, lit)
+        pause = self._elements.show(self._wanted, rules)
         if reshaped and self._elements is before:
             self.settle()
         return pause
@@ -84,10 +85,12 @@ class Drawing:
         width, height = layout.width + 2 * _MARGIN, layout.height + 2 * _MARGIN
         self._zoom = min(1, _USUAL_WIDTH / width, _MAX_HEIGHT / height)
         pixels = max(_MIN_HEIGHT, height * self._zoom, min(len(views) * 14, _USUAL_WIDTH / ASPECT))
-        # An unseen node around the graph gives a fit its margins, and reports a press on it.
+        # An unseen node around the graph gives a fit its margins, reports a press on the
+        # background, and takes the selection from the cards when it is clicked.
         across, down = _USUAL_WIDTH / self._zoom, pixels / self._zoom
         frame = {"face": "plain", "width": max(width, across * 0.75), "height": down}
-        self._wanted = {_FRAME: Wanted("frame", frame, (layout.width / 2, layout.height / 2))}
+        middle = (layout.width / 2, layout.height / 2)
+        self._wanted = {_FRAME: Wanted("frame", frame, middle, selectable=True)}
         for view in views.values():
             self._want_node(view)
         for link, points in layout.routes.items():
@@ -113,7 +116,9 @@ class Drawing:
         def select() -> None:
             self._on_select(new.selected())
 
-        new = self._elements = Elements(self._wanted, viewport, select)
+        new = self._elements = Elements(
+            self._wanted, stylesheet.strokes(self._zoom), viewport, select
+        )
         new.widget.on("node", "tapstart", lambda _: self.follow(False))
         new.widget.on("node", "tap", lambda node: select())
         self.follow(True)
@@ -140,7 +145,7 @@ class Drawing:
         else:
             classes, label = "card untitled", f"{look.title(view)[:24]}\n{label[:28]}"
         data = {"face": f"{view.kind} {view.state}", "label": label}
-        self._wanted[view.name] = Wanted(classes, data, centre, name=view.name)
+        self._wanted[view.name] = Wanted(classes, data, centre, name=view.name, selectable=True)
 
     def _emphasis(
         self, elements: Elements, chosen: Collection[str], lit: Collection[str] | None

@@ -17,15 +17,17 @@ from traitlets import Bool, Dict, Int, Unicode
 
 from canvasdag.widget.layout import Point
 from canvasdag.widget.painter import Painter
-from canvasdag.widget.stylesheet import BASE, FACES, PROPERTIES, Rule, rule
+from canvasdag.widget.stylesheet import BASE, FACES, MAPPINGS, PROPERTIES, Rule, rule
 
 Data = dict[str, Any]
 
 _CLOSEST_ZOOM = 2.5
+_MOST_OVERSAMPLED = 200
+"""Cytoscape blurs text on an ordinary screen, unless it draws at twice the size."""
 _HIDDEN: Data = {"face": "hidden"}
-_MESSAGES_PER_SECOND = 150
-_MESSAGES_AT_ONCE = 60
-_RESTYLE_SECONDS_PER_ELEMENT = 0.0002
+# The server passes 3,000 messages in 3 seconds. These take less than half, whatever happens.
+_MESSAGES_PER_SECOND, _MESSAGES_AT_ONCE, _MOST_CREDIT = 250, 200, 400
+_RESTYLE_SECONDS_PER_ELEMENT = 0.0005
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Wanted:
     position: Point | None = None
     ends: tuple[Hashable, Hashable] | None = None
     name: str | None = None
+    selectable: bool = False
 
 
 class Element(Widget):  # type: ignore[misc]
@@ -77,16 +80,21 @@ class Elements:
     """Keeps an ipycytoscape widget equal to a set of wanted elements."""
 
     def __init__(
-        self, wanted: dict[Hashable, Wanted], viewport: Data, on_select: Callable[[], None]
+        self,
+        wanted: dict[Hashable, Wanted],
+        rules: list[Rule],
+        viewport: Data,
+        on_select: Callable[[], None],
     ) -> None:
         self._on_select = on_select
         self._drawn: dict[Hashable, _Drawn] = {}
-        self._emphasis: list[Rule] = []
+        self._rules = rules
         self._unconfirmed: dict[Hashable, None] = {}
         self._allowance, self._counted_at = float(_MESSAGES_AT_ONCE), time.monotonic()
         self._positions: Data = {}
         self.widget = ipycytoscape.CytoscapeWidget(
-            cytoscape_style=BASE,
+            cytoscape_style=self._stylesheet(),
+            pixel_ratio=2 if len(wanted) <= _MOST_OVERSAMPLED else "auto",
             auto_unselectify=False,
             auto_ungrabify=True,
             box_selection_enabled=True,
@@ -104,7 +112,7 @@ class Elements:
 
     def selected(self) -> list[str]:
         drawn = list(self._drawn.values())
-        return [each.fixed["name"] for each in drawn if each.widget.selected]
+        return [e.fixed["name"] for e in drawn if e.widget.selected and "name" in e.fixed]
 
     def arrange(self, wanted: dict[Hashable, Wanted], viewport: Data | None = None) -> None:
         """Add the elements that are new, and move all nodes to their places."""
@@ -139,7 +147,7 @@ class Elements:
             self.widget.relayout()
         self.widget.cytoscape_layout = layout
 
-    def show(self, wanted: dict[Hashable, Wanted], emphasis: list[Rule]) -> float:
+    def show(self, wanted: dict[Hashable, Wanted], rules: list[Rule]) -> float:
         """Send what changed. Returns the seconds that the browser should be given to draw it."""
         changed = []
         for key, drawn in self._drawn.items():
@@ -147,14 +155,15 @@ class Elements:
             if data != drawn.shown:
                 drawn.shown = data
                 changed.append(key)
-        if emphasis == self._emphasis and self._spend(len(changed)):
+        restyling = len(self) * _RESTYLE_SECONDS_PER_ELEMENT
+        if rules == self._rules and self._spend(len(changed), restyling * _MESSAGES_PER_SECOND):
             for key in changed:
                 self._send(self._drawn[key])
                 self._unconfirmed[key] = None
-            return 0
-        self._emphasis = emphasis
-        self.widget.cytoscape_style = [*BASE, *self._override_rules(), *emphasis]
-        return len(self) * _RESTYLE_SECONDS_PER_ELEMENT
+            return max(0, -self._allowance / _MESSAGES_PER_SECOND)
+        self._rules = rules
+        self.widget.cytoscape_style = self._stylesheet()
+        return restyling
 
     def repeat(self) -> bool:
         """Send recent changes again, in case other output made the server drop them.
@@ -189,9 +198,9 @@ class Elements:
             _model_name="EdgeModel" if wanted.ends else "NodeModel",
             classes=wanted.classes,
             data={**fixed, **wanted.data, "revision": 0},
-            selectable=int(bool(wanted.name)),
+            selectable=int(wanted.selectable),
         )
-        if wanted.name:
+        if wanted.selectable:
             widget.observe(self._selection_changed, "selected")
         self._drawn[key] = _Drawn(widget, fixed, wanted.data, wanted.data)
         return widget
@@ -207,8 +216,8 @@ class Elements:
         drawn.revision += 1
         drawn.widget.data = {**drawn.fixed, **drawn.sent, "revision": drawn.revision}
 
-    def _override_rules(self) -> list[Rule]:
-        """Rules for elements whose data is behind. Each lapses when its element is next sent."""
+    def _stylesheet(self) -> list[Rule]:
+        """With rules for elements whose data is behind. Each lapses when its element is sent."""
         wearers: defaultdict[str, list[str]] = defaultdict(list)
         rules = []
         for drawn in self._drawn.values():
@@ -218,13 +227,15 @@ class Elements:
             wearers[drawn.shown["face"]].append(selector)
             if own := {PROPERTIES[k]: v for k, v in drawn.shown.items() if k in PROPERTIES}:
                 rules.append(rule(selector, own))
-        return [*(rule(",".join(each), FACES[face]) for face, each in wearers.items()), *rules]
+        faces = [rule(",".join(each), FACES[face]) for face, each in wearers.items()]
+        # Cytoscape scans all later rules for each property, so the many small rules come first.
+        return [*MAPPINGS, *rules, *BASE, *faces, *self._rules]
 
-    def _spend(self, messages: int) -> bool:
+    def _spend(self, messages: int, credit: float = 0) -> bool:
         now = time.monotonic()
         earned = (now - self._counted_at) * _MESSAGES_PER_SECOND
         self._allowance, self._counted_at = min(_MESSAGES_AT_ONCE, self._allowance + earned), now
-        if messages > self._allowance:
+        if messages > self._allowance + min(credit, _MOST_CREDIT):
             return False
         self._allowance -= messages
         return True

@@ -18,7 +18,7 @@ COLOURS = {
     State.SUCCESS: Colours("#c6edd3", "#4cb574", "#17703c"),
     State.ERROR: Colours("#ffd9d6", "#e5534b", "#b3261e"),
 }
-TITLE_COLOUR, EDGE_COLOUR, ACCENT_COLOUR = "#161b24", "#9aa3b2", "#6d4aff"
+TITLE_COLOUR, EDGE_COLOUR, ACCENT_COLOUR = "#161b24", "#8791a3", "#6d4aff"
 FONT = "system-ui, Segoe UI, Helvetica, Arial, sans-serif"
 
 # Where the text of a card starts, from its left edge, and its middle from the card's middle.

@@ -33,6 +33,8 @@ def _card_face(kind: str, state: State) -> Style:
         "border-color": colours.line,
         "border-style": "dashed" if state is State.PENDING else "solid",
         "color": colours.ink,
+        "underlay-color": colours.line,
+        "underlay-opacity": 0.3 if state in (State.STREAMING, State.ERROR) else 0,
     }
 
 
@@ -60,7 +62,6 @@ def _text(size: float, x: float, y: float, width: float) -> Style:
     return {
         "font-family": look.FONT,
         "font-size": size,
-        "min-zoomed-font-size": 4,
         "text-halign": "right",
         "text-valign": "center",
         "text-margin-x": x - CARD_WIDTH,
@@ -72,6 +73,7 @@ def _text(size: float, x: float, y: float, width: float) -> Style:
     }
 
 
+MAPPINGS = [rule(f"[{field}]", {name: f"data({field})"}) for field, name in PROPERTIES.items()]
 BASE = [
     rule("core", {"active-bg-opacity": 0, "selection-box-color": look.ACCENT_COLOUR}),
     rule("core", {"selection-box-opacity": 0.12, "selection-box-border-width": 0}),
@@ -105,10 +107,8 @@ BASE = [
     rule(
         "edge",
         {
-            "width": 1.4,
             "line-color": look.EDGE_COLOUR,
             "target-arrow-color": look.EDGE_COLOUR,
-            "target-arrow-shape": "triangle",
             "arrow-scale": 0.75,
             "source-endpoint": f"{CARD_WIDTH / 2}px 0px",
             "target-endpoint": f"{-CARD_WIDTH / 2}px 0px",
@@ -116,7 +116,6 @@ BASE = [
             "events": "no",
         },
     ),
-    *(rule(f"[{field}]", {name: f"data({field})"}) for field, name in PROPERTIES.items()),
     *(rule(f'[face="{face}"]', style) for face, style in FACES.items()),
 ]
 
@@ -136,12 +135,26 @@ def curve(points: list[Point]) -> dict[str, Any]:
     }
 
 
+def strokes(zoom: float) -> list[Rule]:
+    """What depends on the zoom at which the whole graph fits.
+
+    Edges, and the halo of a running or failed node, stay wide enough to see. The largest graphs
+    drop arrowheads and specks of text, which are slow to draw.
+    """
+    vast = zoom < 0.18
+    edge, halo = (3.5, 20) if vast else (2.5, 8) if zoom < 0.45 else (1.4, 3)
+    return [
+        rule("edge", {"width": edge, "target-arrow-shape": "none" if vast else "triangle"}),
+        rule("node", {"underlay-padding": halo, "min-zoomed-font-size": 4 if vast else 2}),
+    ]
+
+
 def emphasis(chosen: Collection[str], nodes: Collection[str], edges: Collection[str]) -> list[Rule]:
     """Outline the `chosen` ids, and fade all but the given nodes and edges."""
     accent = look.ACCENT_COLOUR
     styles: list[tuple[Collection[str], Style]] = [
         (nodes, {"opacity": 1}),
-        (edges, {"opacity": 1, "width": 2, "line-color": accent, "target-arrow-color": accent}),
+        (edges, {"opacity": 1, "line-color": accent, "target-arrow-color": accent}),
         (chosen, {"border-width": 2.5, "border-color": accent, "border-style": "solid"}),
     ]
     return [

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from IPython.display import display
 from ipywidgets import HTML, VBox
 
-from canvasdag.engine.events import Event, NodeView, OutputChanged
-from canvasdag.widget.controls import classed, on_change, parts, reveal
+from canvasdag.engine.events import Closed, Event, NodeView, OutputChanged
+from canvasdag.widget.controls import classed, on_change, parts, resend, reveal
 from canvasdag.widget.details import details
 from canvasdag.widget.drawing import Drawing
 from canvasdag.widget.launcher import Launcher
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 # In seconds.
 _GATHER, _FRAME, _TICK, _QUIET, _POLL = 0.005, 0.03, 0.25, 0.5, 1.0
 _RATE_WINDOW = 3.5  # after this, a server that dropped messages passes them again
+_PICTURE_DELAY_PER_NODE = 0.002
 _POLL_SHARE = 0.02
 
 
@@ -98,7 +99,9 @@ class CanvasView:
             part.close()
 
     def _note(self, event: Event) -> None:
-        if not isinstance(event, OutputChanged):
+        if isinstance(event, Closed):
+            self.close()
+        elif not isinstance(event, OutputChanged):
             self._mirror.note(event)
             self._progress.note(event)
             self._repaint()
@@ -152,7 +155,9 @@ class CanvasView:
         # Drawing shares the interpreter with the nodes, so it rests for longer than it works.
         now = time.monotonic()
         self._next_frame = now + max(_FRAME, pause, min(3 * (now - began), _QUIET))
-        self._painter.ask(self._paint_picture, _QUIET, postpone=True)
+        self._painter.ask(
+            self._paint_picture, _QUIET + len(views) * _PICTURE_DELAY_PER_NODE, postpone=True
+        )
         self._painter.ask(self._repeat, _RATE_WINDOW, postpone=True)
         self._asker.ask(self._update_panels, _FRAME)
 
@@ -166,9 +171,8 @@ class CanvasView:
     def _repeat(self) -> float | None:
         if not self._drawing.repeat():
             return _TICK
-        for part in parts(self.widget):
-            if isinstance(part, HTML) and "canvasdag-sheet" not in part._dom_classes:
-                part.send_state("value")
+        for part in self.widget.children[1:]:  # all but the CSS, which never changes
+            resend(part)
         return None
 
     def _picture(self) -> str:

@@ -31,7 +31,7 @@ import os, tempfile, canvasdag, gate, pandas as pd
 os.environ["CANVASDAG_CACHE_DIR"] = tempfile.mkdtemp(dir={folder!r})
 %load_ext canvasdag
 canvas, started = canvasdag.current(), []
-canvas.subscribe(lambda event: getattr(event, "state", "") == "streaming" and started.append(event.name))
+canvas.subscribe(lambda e: getattr(e, "state", "") == "streaming" and started.append(e.name))
 """
 
 

@@ -33,11 +33,12 @@ def test_a_click_shows_a_node_in_full_and_lights_its_family(stage):
     graph.click("E")
     expect(graph.part("traceback")).to_contain_text("D['cost']")
     expect(graph.part("details")).to_contain_text("KeyError: 'cost'")
-    graph.click("D")
-    eventually(graph.outlined, {"D"})
-    graph.area.click(position={"x": 5, "y": 5})
-    eventually(graph.lit, set("ABCDE"))
-    expect(graph.part("details")).to_be_hidden()
+    for background in ({"x": 5, "y": 5}, {"x": 400, "y": 5}, {"x": 400, "y": 5}):
+        graph.click("D")
+        eventually(graph.outlined, {"D"})
+        graph.area.click(position=background)
+        eventually(graph.lit, set("ABCDE"))
+        expect(graph.part("details")).to_be_hidden()
     assert stage.started() == []
 
 

@@ -123,11 +123,32 @@ def test_changes_that_the_server_dropped_arrive_later(stage):
     stage.add(a="1")
     graph = stage.show()
     graph.expect(a="pending")
+    graph.drag({"x": 400, "y": 8}, {"x": 350, "y": 30})
+    eventually(lambda: graph.read("cy.userZoomingEnabled()"))
+    held = graph.viewport()
     stage.notebook.execute(
         "import time\n"
         "kernel = get_ipython().kernel\n"
-        "for _ in range(8000): kernel.send_response(kernel.iopub_socket, 'clear_output', {'wait': True})\n"
+        "for _ in range(8000):\n"
+        "    kernel.send_response(kernel.iopub_socket, 'clear_output', {'wait': True})\n"
         "canvas.refresh(); time.sleep(0.5)"
     )
     graph.expect(a="success")
     expect(graph.part("legend")).to_contain_text("1 success")
+    assert graph.viewport() == held
+
+
+def test_a_graph_may_grow_large_and_shrink_again(stage):
+    stage.add(a="1", b="a")
+    graph = stage.show()
+    graph.expect(a="pending", b="pending")
+    leaves = {f"leaf{i}": "b" for i in range(170)}
+    stage.add(**leaves)
+    eventually(graph.in_view, {"a", "b", *leaves})
+    assert graph.captions()["leaf7"] == "leaf7\npending"
+    stage.notebook.execute("for name in canvas.affected('b'): canvas.remove(name)")
+    stage.refresh()
+    graph.expect(a="success", b="success")
+    assert graph.edges() == {("a", "b")}
+    graph.click("b")
+    eventually(graph.outlined, {"b"})
