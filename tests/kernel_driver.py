@@ -102,9 +102,14 @@ class Kernel:
         self.stop()
         self.start()
 
-    def send(self, code, cell_id=None, deleted=()):
+    def send(self, code, cell_id=None, deleted=(), stop_on_error=False):
         """Queue a cell and return at once."""
-        content = {"code": code, "silent": False, "allow_stdin": False, "stop_on_error": False}
+        content = {
+            "code": code,
+            "silent": False,
+            "allow_stdin": False,
+            "stop_on_error": stop_on_error,
+        }
         events = "[_events.pop(0) for _ in range(len(_events))]"
         content["user_expressions"] = {"events": events} if self.spying else {}
         metadata = {"cellId": cell_id, "deletedCells": list(deleted)} if cell_id else {}

@@ -31,6 +31,7 @@ class Board:
         self.unsettled: set[str] = set()
         """The nodes that are not in `success`."""
         self.listeners: list[Listener] = []
+        self._faulty: list[Listener] = []
         self._folded: dict[str, list[str]] = {}
         self._mentions: dict[str, set[Node]] = {}
 
@@ -43,7 +44,12 @@ class Board:
 
     def emit(self, event: Event) -> None:
         for listener in self.listeners:
-            listener(event)
+            try:
+                listener(event)
+            except Exception as error:  # it must not leave a change of state half made
+                if listener not in self._faulty:
+                    self._faulty.append(listener)
+                    self.host.notify(f"A listener failed: {type(error).__name__}: {error}")
 
     def set_state(self, node: Node, state: State, reason: str) -> None:
         node.state, node.reason, node.progress = state, reason, ""
@@ -98,6 +104,11 @@ class Board:
             self.unsettled.add(node.name)
         if self.link(node) and known:
             outdated[node] = "code changed"
+        for child in [self.nodes[name] for name in self.dag.children[node.name] if lost]:
+            if not child.learned.isdisjoint(lost):
+                child.learned -= lost
+                self.link(child)
+                outdated[child] = "its parents changed"
         outdated |= self._relink_readers(lost, gained)
         self.emit(GraphChanged(node.name))
         return node, {n: why for n, why in outdated.items() if self.nodes.get(n.name) is n}
@@ -109,6 +120,9 @@ class Board:
         self.dag.remove(node.name)
         del self.nodes[node.name]
         self.unsettled.discard(node.name)
+        for child in children:
+            child.learned.difference_update(node.declaration.names)
+            child.writers.discard(node.name)
         outdated = dict.fromkeys(children, f"`{node.name}` was removed")
         outdated |= self._relink_readers(node.declaration.names, ())
         self.emit(GraphChanged(node.name))

@@ -152,6 +152,7 @@ class Canvas(Configurable):
     def head(self, name: str, rows: int = 5) -> Any:
         """The first rows of a current table, or any other value whole. It runs nothing."""
         shop = self.engine.shop
+        self.status(name)
         try:
             product = shop.scene.product(name)
             digest = product.fingerprint.digest

@@ -10,10 +10,10 @@ from canvasdag.engine.board import Board
 from canvasdag.engine.events import State
 from canvasdag.engine.node import Node
 from canvasdag.engine.reading import current_reading
-from canvasdag.engine.refresh import Refresh, interrupts_outside
+from canvasdag.engine.refresh import Refresh
 from canvasdag.engine.run import remake
 from canvasdag.engine.scheduler import Scheduler
-from canvasdag.engine.signals import NeedsNode, ValueLost
+from canvasdag.engine.signals import NeedsNode, ValueLost, interrupts_outside
 from canvasdag.engine.workshop import Workshop
 from canvasdag.errors import CanvasError, NoValueError
 from canvasdag.graph import Declaration
@@ -69,9 +69,8 @@ class Engine:
                 board.host.namespace.pop(name, None)
                 readers = shop.watch.surrender(name)
                 outdated |= dict.fromkeys(readers, f"`{name}` was declared")
-            if before is None or node in outdated:
-                node.asked = True
             self.scheduler.outdate(outdated)
+            node.asked |= before is None or node in outdated
             self.scheduler.watch_orphans(outdated)
             if before is None:
                 self.scheduler.outdate({node: "not run yet"})

@@ -11,7 +11,7 @@ from typing import Protocol
 
 from canvasdag.engine.outputs import route_streams
 from canvasdag.engine.run import Outcome, Run
-from canvasdag.engine.signals import Cancelled
+from canvasdag.engine.signals import Cancelled, interrupts_outside
 from canvasdag.engine.workshop import Workshop
 
 
@@ -32,12 +32,14 @@ class Executor:
         max_workers: int,
         started: Callable[[Run], None],
         ended: Callable[[Run, Outcome], None],
+        interrupted: Callable[[], None],
     ) -> None:
         self.max_workers = max_workers
         self.callers: list[Caller] = []
         self.running: dict[Run, int] = {}
         """Each run under way, and how many workers assist it."""
         self._shop, self._started, self._ended = shop, started, ended
+        self._interrupted = interrupted
         self._queued: dict[Run, None] = {}
         self._shared: list[tuple[float, int, Run]] = []
         self._exclusive: list[tuple[float, int, Run]] = []
@@ -56,18 +58,18 @@ class Executor:
         self.running.pop(run, None)
         run.cancel()
 
-    def dispatch(self) -> None:
-        """Start what can start."""
+    def dispatch(self, *, offer: bool = True) -> None:
+        """Start what can start, and `offer` the rest to the calling thread."""
         if not any(self._is_for(caller) for caller in self.callers):
             while self._spare() > bool(self._exclusive and not self._inline):
                 if (run := self._pop(self._shared)) is None:
                     break
                 self._start(run)
                 _spawn(run, partial(self._work, run))
-        if self._queued:
+        if self._queued and offer:
             for caller in self.callers:
                 caller.wake()
-        if self._exclusive and not (self.callers or self._pump_due or self._inline):
+        if self._exclusive and offer and not (self.callers or self._pump_due or self._inline):
             self._pump_due = True
             self._shop.host.call_soon(self._pump)
 
@@ -81,7 +83,7 @@ class Executor:
         if run is not None:
             run.on_calling_thread, self._inline = True, run
             self._start(run)
-        self.dispatch()
+        self.dispatch(offer=False)  # if none could start, the end of another run tries again
         return run
 
     def perform(self, run: Run) -> None:
@@ -101,16 +103,29 @@ class Executor:
         return is_lone and caller.wants(next(iter(self._queued)))
 
     def _pop(self, queue: list[tuple[float, int, Run]]) -> Run | None:
-        while queue:
-            if (run := heapq.heappop(queue)[2]) in self._queued:
-                del self._queued[run]
-                return run
-        return None
+        """The first run in a queue that can start beside those under way."""
+        rivals = [run for run in self.running if run.reads_mutable]
+        passed, found = [], None
+        while queue and found is None:
+            run = (entry := heapq.heappop(queue))[2]
+            if run not in self._queued:
+                continue
+            if run.reads_mutable and any(run.solo or rival.solo for rival in rivals):
+                passed.append(entry)
+            else:
+                del self._queued[found := run]
+        for entry in passed:
+            heapq.heappush(queue, entry)
+        return found
 
     def _start(self, run: Run) -> None:
         if not self.running:
             route_streams()  # never beside another run, which may have redirected a stream
-        run.attended = run.on_calling_thread or bool(self.callers)
+        for rival in self.running if run.reads_mutable else ():
+            if rival.reads_mutable:
+                run.overlapped = rival.overlapped = True
+        is_main = run.on_calling_thread and threading.current_thread() is threading.main_thread()
+        run.attended = is_main or bool(self.callers)
         run.recruit = partial(self._recruit, run)
         self.running[run] = 0
         self._started(run)
@@ -139,11 +154,18 @@ class Executor:
         self._shop.memory.trim()
 
     def _pump(self) -> None:
-        with self._shop.board.lock:
-            self._pump_due = False
-            run = None if self.callers else self.take(None)
-        if run is not None:
-            self.perform(run)
+        lock = self._shop.board.lock
+        try:
+            with interrupts_outside(lock, idle=True):
+                with lock:
+                    self._pump_due = False
+                    run = None if self.callers else self.take(None)
+                if run is not None:
+                    self.perform(run)
+        except KeyboardInterrupt:
+            with lock:
+                self.release_calling_thread()
+                self._interrupted()
 
 
 def _spawn(run: Run, work: Callable[[], None]) -> threading.Thread:

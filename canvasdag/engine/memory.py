@@ -37,9 +37,9 @@ class Memory:
         store: Store,
         limit: int,
         namespace: dict[str, object],
-        dropped: Callable[[str], None],
+        dropped: Callable[[str, bool], None],
     ) -> None:
-        """`dropped` is told each digest that leaves memory, with no lock of this class held."""
+        """`dropped` is told each digest that leaves memory, and whether its value was altered."""
         self.store = store
         self._namespace, self._dropped = namespace, dropped
         self._lock = threading.RLock()
@@ -71,23 +71,28 @@ class Memory:
             return None
         return entry.value, entry.size
 
+    def is_suspect(self, product: Product) -> bool:
+        entry = self._entries.get(product.fingerprint.digest)
+        return entry is not None and entry.unwatched and not entry.is_away
+
     def put(self, product: Product, value: object) -> None:
         self._put(_Entry(value, product, 0 if isinstance(value, Deferred) else size_of(value)))
 
     def get(self, product: Product, columns: Collection[str] | None = None) -> object:
         """A value in stored form, or only these columns of it. Raises MissingValueError."""
         digest = product.fingerprint.digest
+        if (entry := self._entries.get(digest)) and self.is_suspect(product):
+            if not self._is_intact(entry):
+                self._dropped(digest, True)
+                if not _mends_itself(entry):
+                    self._remove(digest)
+            entry.unwatched = False
         with self._loading.setdefault(digest, threading.Lock()):
             entry = self._entries.get(digest)
             if entry and isinstance(entry.value, Deferred):
                 self._remove(digest)
                 value = None if self.store.is_written(digest) else entry.value.fetch()
                 entry = None if value is None else _Entry(value, product, size_of(value))
-            if entry and entry.unwatched:
-                entry.unwatched = False
-                if not self._is_intact(entry) and not _mends_itself(entry):
-                    self._remove(digest)
-                    entry = None
             if entry is None or not entry.covers(columns):
                 loaded = entry.columns if entry and entry.columns else frozenset[str]()
                 entry = self._load(product, None if columns is None else loaded.union(columns))
@@ -133,7 +138,7 @@ class Memory:
                     self._remove(digest)
                     dropped.append(digest)
         for digest in dropped:
-            self._dropped(digest)
+            self._dropped(digest, False)
 
     def drop_altered(self) -> set[str]:
         """Check every value, since frames share buffers. Returns the digests now gone for good."""
@@ -142,7 +147,7 @@ class Memory:
             if digest not in self._users:
                 entry.unwatched = True
             elif not entry.is_away and not self._is_intact(entry):
-                self._dropped(digest)
+                self._dropped(digest, True)
                 if _mends_itself(entry):
                     continue
                 self._remove(digest)

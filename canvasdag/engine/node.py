@@ -60,8 +60,12 @@ class Node:
     """A run found that it needs the calling thread."""
     needs_copies: bool = False
     """A run found a parent's buffers changed."""
-    retried: bool = False
-    """Its last run was repeated because an input changed meanwhile."""
+    races: int = 0
+    """How many runs in a row were repeated because an input changed meanwhile."""
+    solo: bool = False
+    """A variable changed while it ran beside others, so it runs alone to show who did it."""
+    doubted: str = ""
+    """The key under which a forced run failed, so that stored runs say nothing any more."""
 
     learned: set[str] = field(default_factory=set)
     """Names of other nodes' values that it reads through helpers or strings."""

@@ -14,8 +14,9 @@ from canvasdag.engine.outputs import open_log
 from canvasdag.engine.scene import Survey
 from canvasdag.engine.signals import NeedsNode, Stopper
 from canvasdag.engine.workshop import Workshop
-from canvasdag.errors import UnknownNameError
+from canvasdag.errors import CanvasError, UnknownNameError
 from canvasdag.inputs import connections
+from canvasdag.inputs.base import MISSING
 from canvasdag.inputs.modules import module_inputs
 from canvasdag.inputs.reach import Reach
 from canvasdag.inputs.recorder import Recorder, recording
@@ -49,10 +50,14 @@ class Reading:
         self.finished = False
         self.plain: dict[str, bool] = {}
         """The plain variables read, and whether a result could share memory with each."""
+        self.identities: dict[str, int] = {}
+        """The id of each plain variable's value when it was recorded."""
         self.rows: Mapping[str, object] = {}
         """In the run of one partition: its rows of each parent."""
         self._shop, self._board, self.node, self.survey = shop, shop.board, node, survey
         self._kind, self._key, self._forced = node.declaration.kind, node.key, node.forced
+        self.saw_rebinding = False
+        """It was given another object than was recorded, even if that one is back by the end."""
         self._remote = node.declaration.remote
         self._deep = node.program.writes_through or node.needs_copies or bool(node.effects)
         self._borrowed: dict[str, _Checkable] = {}
@@ -80,7 +85,8 @@ class Reading:
             self._shop.memory.distrust()
         self._shop.memory.sharers.discard(self)
         for name, was_bound in self._bound.items():  # a helper may have changed the variable
-            with self._board.lock, suppress(NeedsNode):
+            with self._board.lock, suppress(NeedsNode, CanvasError):
+                self._shop.supply.pinned[name] -= 1
                 self._shop.supply.unbind(name)
                 if was_bound and not self.cancelled:
                     self._shop.supply.bind(name)
@@ -140,7 +146,9 @@ class Reading:
                     self._copied.append((stored, print_, columns))
                 return stored
             if name in self._shop.host.namespace and name not in self._board.owners:
-                return self._shop.host.namespace[name]
+                value = self._shop.host.namespace[name]
+                self.saw_rebinding |= self.identities.get(name, id(value)) != id(value)
+                return value
         raise UnknownNameError(f"`{name}` is neither a node nor a variable", name=name)
 
     def all_columns(self, name: str) -> list[str]:
@@ -156,7 +164,10 @@ class Reading:
     def defined(self, names: Mapping[str, object]) -> Collection[str]:
         namespace, owners = self._shop.host.namespace, self._board.owners
         own = self.node.declaration.names
-        return [n for n in (names.keys() & namespace) | (names.keys() & owners) if n not in own]
+        # C code finds `open` in the builtins themselves, so the host's own must not displace it.
+        hosts = {n for n in self._shop.host.hidden_names() if n in names and self._is_absent(n)}
+        found = (names.keys() & namespace) - hosts | (names.keys() & owners)
+        return [name for name in found if name not in own]
 
     def list_names(self) -> Collection[str]:
         self.recorder.mark_volatile("goes through all variables")
@@ -246,11 +257,15 @@ class Reading:
                 self.recorder.read(Variable(name))
             self._bind(name)
 
+    def _is_absent(self, name: str) -> bool:
+        return self._shop.variables.look(name).fingerprint.digest == MISSING
+
     def _bind(self, name: str) -> None:
         supply, own = self._shop.supply, self.node.declaration.names
         is_due = name in self._board.owners and name not in self._bound and name not in own
         if is_due and not self._remote:
             self._bound[name] = name in supply.bindings
+            supply.pinned[name] += 1
             # Nothing checks the variable's buffers afterwards, so the helper gets a real copy.
             supply.bind(name, deep=True)
 
@@ -275,6 +290,7 @@ class Reading:
         look = self._shop.variables.look(name)
         is_module = isinstance(self._shop.host.namespace.get(name), ModuleType)
         self.plain[name] = look.mutable and not is_module
+        self.identities[name] = id(self._shop.host.namespace.get(name))
         if look.obstacle:
             self.recorder.mark_volatile(f"reads `{name}`, which holds {look.obstacle}")
         if look.connections:

@@ -43,6 +43,15 @@ def join_words(parts: list[str]) -> str:
     return " and ".join([", ".join(parts[:-1]), parts[-1]] if len(parts) > 2 else parts)
 
 
+def changed_phrase(causes: Iterable[str]) -> str:
+    named = list(dict.fromkeys(causes))
+    if len(named) > _CAUSES_NAMED:
+        named[_CAUSES_NAMED:] = ["more"]
+    if len(named) > 1 and all(cause.startswith("parent ") for cause in named):
+        return f"parents {join_words([cause.removeprefix('parent ') for cause in named])} changed"
+    return f"{join_words(named)} changed"
+
+
 def is_due(node: Node, trace: Trace) -> bool:
     """Whether a volatile result is too old to answer a request for the node."""
     ttl = node.declaration.ttl
@@ -73,7 +82,7 @@ class Rebuilder:
         if held and self._matches(held.trace, seen) and not (asked and is_due(node, held.trace)):
             return Reuse(held, "nothing it reads changed")
         stored = self._memory.store.traces(node.name, node.key)
-        for trace in stored:
+        for trace in () if node.doubted == node.key else stored:
             if not is_due(node, trace) and self._matches(trace, seen):
                 return Reuse(Result(trace), "same code and inputs as a stored run")
         reason = self._why(node, stored, seen)
@@ -125,10 +134,10 @@ class Rebuilder:
                 causes.append(source.describe(self._scene))
         except NeedsNode as need:
             causes.append(f"parent `{need.name}`")
-        if len(causes) > _CAUSES_NAMED:
-            causes[-1] = "more"
         if causes:
-            return f"{join_words(list(dict.fromkeys(causes)))} changed"
+            return changed_phrase(causes)
+        if node.doubted == node.key:
+            return "its last run failed"
         if last.volatile:
             return "it is volatile" if node.declaration.ttl is None else "its --ttl ran out"
         return "its stored value is gone"

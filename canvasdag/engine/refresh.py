@@ -1,12 +1,9 @@
 """One request to bring nodes up to date, and the waiting for it."""
 
-import _thread
-import signal
-import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -14,6 +11,7 @@ from canvasdag.engine.events import Report, Span
 from canvasdag.engine.executor import Executor
 from canvasdag.engine.node import Node
 from canvasdag.engine.run import Run
+from canvasdag.engine.signals import interrupts_outside
 
 _POLL = 0.05  # a wait with no end cannot be interrupted on every platform
 
@@ -105,35 +103,3 @@ class Refresh:
         for run in list(self._executor.running):
             if run.on_calling_thread:
                 run.reading.stopper.cancelled = True
-
-
-@contextmanager
-def interrupts_outside(lock: Any, seen: Callable[[], None] | None = None) -> Iterator[list[bool]]:
-    """Hold Ctrl-C back while this thread has the lock, so that no change is left half made.
-
-    Yields a list that is non-empty once an interrupt has been raised.
-    """
-    raised: list[bool] = []
-    is_main = threading.current_thread() is threading.main_thread()
-    previous = signal.getsignal(signal.SIGINT) if is_main else None
-    if not callable(previous):
-        yield raised
-        return
-
-    def handle(number: int, frame: Any) -> None:
-        if lock._is_owned():
-            threading.Timer(0.002, _thread.interrupt_main).start()
-            return
-        try:
-            previous(number, frame)
-        except KeyboardInterrupt:
-            raised.append(True)
-            if seen is not None:
-                seen()
-            raise
-
-    signal.signal(signal.SIGINT, handle)
-    try:
-        yield raised
-    finally:
-        signal.signal(signal.SIGINT, previous)

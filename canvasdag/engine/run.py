@@ -20,10 +20,12 @@ from canvasdag.engine.workshop import Workshop
 from canvasdag.errors import BodyError
 from canvasdag.inputs.tracking import NeedsCallingThread, allow_calling_thread_work
 from canvasdag.inputs.variables import Variable, look_at
+from canvasdag.kinds.python.mutation import changed_by_helper
 from canvasdag.store import Claim, Deferred, Output, Product, Trace
 from canvasdag.values import Fingerprint, describe, digest, is_one_shot, isolate
 
 _REMOTE_WEIGHT = 1 / 64  # its thread only waits
+_RACES_BEFORE_BLAME = 3
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
@@ -49,6 +51,8 @@ class Again:
     """A parent's buffers were written to."""
     raced: bool = False
     """An input changed during the run."""
+    solo: bool = False
+    """Another run may have changed it."""
 
 
 Outcome = Done | Failed | Again
@@ -61,7 +65,16 @@ class Run:
         self.node, self.reason = node, verdict.reason
         self.reading = Reading(shop, node, survey)
         self.log = OutputLog(self._output_changed, echo=shop.host.echoes_prints)
-        self.exclusive = not node.declaration.remote and _is_exclusive(shop, node, survey)
+        self.changes = _expected_changes(shop, node, survey)
+        """The plain variables that it will probably change."""
+        self.solo = bool(self.changes) or node.solo
+        """It never runs beside another run that reads a mutable variable."""
+        self.overlapped = False
+        """It did run beside such a one."""
+        helpers_read_nodes = any(name in shop.board.owners for name in survey.indirect)
+        self.exclusive = not node.declaration.remote and bool(
+            self.solo or node.exclusive or survey.reach.exclusive or helpers_read_nodes
+        )
         self.weight = _REMOTE_WEIGHT if node.declaration.remote else 1.0
         """How much of a worker it takes."""
         self.on_calling_thread = False
@@ -100,13 +113,19 @@ class Run:
             return Again(exclusive=True)
         except Cancelled:
             return Again()
-        except Exception as error:
+        except BaseException as error:
+            if isinstance(error, KeyboardInterrupt) and self.on_calling_thread:
+                raise
             return Failed(Failure.of(error))
         finally:
             if claim is not None:
                 claim.release()
             self.log.closed = True
             self.reading.end()
+
+    @property
+    def reads_mutable(self) -> bool:
+        return self.solo or any(list(self.reading.plain.values()))
 
     def cancel(self) -> None:
         self.reading.stopper.cancel()
@@ -160,38 +179,47 @@ class Run:
         """Check that what the body read held still, and make the trace."""
         if self.reading.cancelled:
             raise Cancelled
-        if not self.reading.parents_intact():
-            return Again(altered=True)
         mutated = self._settle_inputs()
-        if mutated is None:
-            return Again(raced=True)
+        if isinstance(mutated, Again):
+            return mutated
+        outcome: Outcome
         if isinstance(values, Failure):
-            return Failed(values, mutated)
-        return self._file(values, mutated, duration)
+            outcome = Failed(values, mutated)
+        else:
+            outcome = self._file(values, mutated, duration)
+        # Last, because the result may share its parents' buffers.
+        return outcome if self.reading.parents_intact() else Again(altered=True)
 
-    def _settle_inputs(self) -> list[str] | None:
-        """Check the inputs again. Returns the variables that the run changed, or None when
-        something else changed an input and the run is worth repeating.
-        """
+    def _settle_inputs(self) -> list[str] | Again:
+        """Check the inputs again, and return the variables that the run changed."""
         recorder, scene = self.reading.recorder, self.shop.scene
         self.shop.variables.forget(self.reading.plain)
-        expected = {*self.program.changes, *(self.node.last.mutated if self.node.last else ())}
+        if self.reading.saw_rebinding and not self.attended:
+            return Again(raced=True)
         mutated = []
         for source in recorder.finish():
-            name = source.name if isinstance(source, Variable) else None
-            is_widget = name is not None and self.shop.variables.look(name).widgets
-            own_doing = name is not None and not is_widget and (self.attended or name in expected)
-            if not own_doing and (is_widget or not self.node.retried):
-                return None
-            if name is None:
+            if not isinstance(source, Variable):
+                if not self.node.races:
+                    return Again(raced=True)
                 # It changes all the time, so watching it would refresh the node for ever.
                 recorder.mark_volatile(f"reads {source.describe(scene)}, which keeps changing")
                 del recorder.inputs[source]
-            else:
-                recorder.mark_volatile(f"changes `{name}`, which a plain cell made")
+            elif self._is_own_change(source.name):
+                recorder.mark_volatile(f"changes `{source.name}`, which a plain cell made")
                 recorder.inputs[source] = source.observe(scene)
-                mutated.append(name)
+                mutated.append(source.name)
+            else:
+                return Again(raced=True, solo=self.overlapped)
         return mutated
+
+    def _is_own_change(self, name: str) -> bool:
+        if self.shop.variables.look(name).widgets:
+            return False
+        if name in self.changes or (self.attended and not self.overlapped):
+            return True
+        # Nothing else changes one object in place during every one of so many runs.
+        is_same = self.reading.identities.get(name) == id(self.shop.host.namespace.get(name))
+        return is_same and not self.overlapped and self.node.races >= _RACES_BEFORE_BLAME
 
     def _file(self, values: dict[str, object], mutated: list[str], duration: float) -> Done:
         recorder, namespace = self.reading.recorder, self.shop.host.namespace
@@ -263,7 +291,7 @@ def remake(shop: Workshop, node: Node) -> dict[str, object]:
             f" it {node.effects[0]}. Let it give a list instead."
         )
     with shop.board.lock:
-        run = Run(shop, node, shop.scene.survey(node), Execute("read again"))
+        run = Run(shop, node, shop.scene.survey(node, Survey()), Execute("read again"))
     run.log, run.on_calling_thread = OutputLog(lambda: None), True
     try:
         run.reading.begin()
@@ -272,15 +300,15 @@ def remake(shop: Workshop, node: Node) -> dict[str, object]:
         run.reading.end()
 
 
-def _is_exclusive(shop: Workshop, node: Node, survey: Survey) -> bool:
-    owners = shop.board.owners
-    return bool(
-        node.exclusive
-        or survey.reach.exclusive
-        or (node.last and node.last.mutated)
-        or any(name in owners for name in survey.indirect)
-        or any(n not in owners and shop.variables.look(n).mutable for n in node.program.changes)
-    )
+def _expected_changes(shop: Workshop, node: Node, survey: Survey) -> set[str]:
+    namespace, owners = shop.host.namespace, shop.board.owners
+    names = {*node.program.changes(namespace), *(node.last.mutated if node.last else ())}
+    for name in survey.names:
+        if name not in owners:
+            names |= changed_by_helper(namespace.get(name), namespace)
+            if "shared state" in shop.variables.look(name).reach.exclusive and name in namespace:
+                names.add(name)
+    return {name for name in names if name not in owners and name in namespace}
 
 
 def _storable(outputs: list[Output]) -> list[Output]:

@@ -68,9 +68,9 @@ class Scene:
     def variable_role(self, name: str) -> str:
         return "parent" if name in self.board.owners else self.variables.role(name)
 
-    def survey(self, node: Node) -> Survey:
-        """Follow a node's names through helpers and values. Raises NeedsNode."""
-        program, survey = node.program, Survey()
+    def survey(self, node: Node, survey: Survey) -> Survey:
+        """Fill a survey by following a node's names. Raises NeedsNode, leaving it part filled."""
+        program = node.program
         own = program.reach(self.variables.namespace)
         read = [*program.names, *node.tables.values()]
         survey.in_strings = [w for w in self._named(own.words, node) if w not in read]

@@ -7,7 +7,7 @@ not pending are all in `success`.
 import time
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from canvasdag.engine.events import RefreshEnded, RefreshStarted, Report, State
@@ -15,9 +15,10 @@ from canvasdag.engine.executor import Executor
 from canvasdag.engine.failure import Failure
 from canvasdag.engine.node import Node, Result
 from canvasdag.engine.partitions.run import PartitionedRun
-from canvasdag.engine.rebuilder import Hold, Reuse, is_due, join_words
+from canvasdag.engine.rebuilder import Hold, Reuse, changed_phrase, is_due
 from canvasdag.engine.refresh import Refresh
 from canvasdag.engine.run import Again, Done, Failed, Outcome, Run
+from canvasdag.engine.scene import Survey
 from canvasdag.engine.signals import NeedsNode, ValueLost
 from canvasdag.engine.workshop import Workshop
 from canvasdag.errors import BodyError, CycleError
@@ -38,13 +39,16 @@ class _Task:
     run: Run | None = None
     priority: float = 0.0
     attempts: int = 0
+    superseded: int = 0
     made: Result | None = None
     why: str = ""
 
 
 class Scheduler:
     def __init__(self, shop: Workshop, max_workers: int) -> None:
-        self.executor = Executor(shop, max_workers, self._started, self._ended)
+        self.executor = Executor(
+            shop, max_workers, self._started, self._ended, lambda: self.cancel(None)
+        )
         self.changed: dict[Node, None] = {}
         """Nodes outdated by a change that no refresh has acted on yet."""
         self.postponed: set[str] = set()
@@ -54,7 +58,6 @@ class Scheduler:
         self._tasks: dict[Node, _Task] = {}
         self._due: deque[Node] = deque()
         self._refreshes: dict[Refresh, ExitStack] = {}
-        self._writers: dict[str, Node] = {}
 
     def is_active(self, node: Node) -> bool:
         return node in self._tasks
@@ -83,9 +86,9 @@ class Scheduler:
         trace = node.result.trace if node.result else None
         if node.state is State.SUCCESS and trace and not (force or is_due(node, trace)):
             return
-        node.asked, node.forced = True, node.forced or force
         why = {State.SUCCESS: "forced" if force else "it is volatile", State.ERROR: "it failed"}
         self.outdate({node: why.get(node.state, node.reason)})
+        node.asked, node.forced = True, node.forced or force
 
     def outdate(self, roots: Mapping[Node, str]) -> list[Node]:
         """Make these nodes and their descendants pending, and return those that were not."""
@@ -98,8 +101,9 @@ class Scheduler:
             node.examined, node.blocker = False, ""
             if not (was_settled or is_root):
                 continue
-            if task and task.run:
+            if task:  # what it runs, or what it waits for, may be out of date
                 self._abandon(node, task)
+                task.waiting.clear()
                 self._due.append(node)
             for name in node.declaration.names:
                 self._shop.supply.unbind(name)
@@ -113,8 +117,7 @@ class Scheduler:
     def inputs_changed(self, changes: Mapping[Node, Collection[Input]]) -> list[Node]:
         reasons = {}
         for node, sources in changes.items():
-            causes = [source.describe(self._shop.scene) for source in sources]
-            reasons[node] = f"{join_words(causes[:3])} changed"
+            reasons[node] = changed_phrase(source.describe(self._shop.scene) for source in sources)
             self.changed[node] = None
         touched = self.outdate(reasons)
         for node in changes:
@@ -163,7 +166,7 @@ class Scheduler:
         self._hold_result(node, None)
         self._shop.watch.follow(node, {})
         self.changed.pop(node, None)
-        self._writers = {path: n for path, n in self._writers.items() if n is not node}
+        self._shop.writers.note(node, ())
 
     def cancel(self, refresh: Refresh | None) -> None:
         """Cancel one refresh, or with None, all."""
@@ -249,7 +252,16 @@ class Scheduler:
         shop, board = self._shop, self._board
         if node.program.tables:
             board.link(node)  # a plain variable may have become one of its tables
-        survey = shop.scene.survey(node)
+        survey = Survey()
+        try:
+            shop.scene.survey(node, survey)
+        except NeedsNode:
+            # If it is blocked there, a change to the helpers on the way may free it.
+            met = [Variable(name) for name in survey.names if name not in board.owners]
+            self._outdate_readers(
+                shop.watch.add(node, {v: v.observe(shop.scene) for v in met}), node
+            )
+            raise
         verdict = shop.rebuilder.decide(node, asked=node.asked, forced=node.forced)
         if isinstance(verdict, Hold):
             self._hold(node, verdict.reason)
@@ -260,27 +272,46 @@ class Scheduler:
                 ran = task.made is verdict.result
                 self._succeed(node, verdict.result, task.why if ran else verdict.reason, not ran)
         else:
-            self._link_to_inputs(node, [Variable(name) for name in survey.names])
+            self._link_to_names(node, survey.names)
             kind = PartitionedRun if node.declaration.partition_by else Run
             task.run = kind(shop, node, survey, verdict)
             self.executor.submit(task.run, task.priority)
+            self._watch_run(task, task.run)
+
+    def _watch_run(self, task: _Task, run: Run) -> None:
+        """A change to a variable supersedes a run. Its files are checked when it ends.
+
+        What the run may be changing itself is left out, or it could never end.
+        """
+        look, plain = self._shop.variables.look, run.reading.plain
+        is_suspect = task.superseded >= _RUNS_PER_REFRESH
+        inputs: dict[Input, str] = {
+            source: digest
+            for source, digest in run.reading.recorder.inputs.items()
+            if isinstance(source, Variable)
+            and source.name not in run.changes
+            and not (is_suspect and plain.get(source.name) and not look(source.name).widgets)
+        }
+        self._outdate_readers(self._shop.watch.follow(run.node, inputs), run.node)
+
+    def _outdate_readers(self, changes: dict[Node, list[Input]], besides: Node) -> None:
+        changes.pop(besides, None)
+        if changes:
+            self._requeue(self.inputs_changed(changes))
+
+    def _link_to_names(self, node: Node, names: Iterable[str]) -> None:
+        board = self._board
+        known = set(board.dag.parents[node.name])
+        board.learn(node, (n for n in names if n in board.owners and board[n].name not in known))
 
     def _link_to_inputs(self, node: Node, inputs: Collection[Input]) -> bool:
         """Add edges from the nodes behind these inputs. If that finds a new writer of one of its
         files, the node is considered again after the writer, and the answer is False.
         """
-        board = self._board
-        known, writers = set(board.dag.parents[node.name]), len(node.writers)
-        names = {source.name for source in inputs if isinstance(source, Variable)}
-        board.learn(node, (n for n in names if n in board.owners and board[n].name not in known))
-        for path, writer in self._writers.items():
-            if writer is not node and any(source.covers(path) for source in inputs):
-                with suppress(CycleError):
-                    board.learn(node, [writer.name], from_file=True)
-        if len(node.writers) == writers:
+        self._link_to_names(node, {s.name for s in inputs if isinstance(s, Variable)})
+        if not self._shop.writers.link_reader(node, inputs):
             return True
         self.outdate({node: "waits for a node that writes a file it reads"})
-        self._due.append(node)
         return False
 
     def _wait_for(self, node: Node, need: NeedsNode) -> None:
@@ -326,7 +357,8 @@ class Scheduler:
     def _try_again(self, node: Node, task: _Task, again: Again) -> None:
         node.exclusive |= again.exclusive
         node.needs_copies |= again.altered
-        node.retried |= again.raced
+        node.races += again.raced
+        node.solo |= again.solo
         task.attempts += 1
         if task.attempts > _ATTEMPTS:
             self._fail(node, Failure.of(BodyError("Its inputs changed during every attempt.")))
@@ -346,9 +378,8 @@ class Scheduler:
     def _abandon(self, node: Node, task: _Task) -> None:
         if task.run is not None:
             self.executor.abandon(task.run)
-            if effects := task.run.reading.recorder.effects:
-                node.effects = tuple(effects)
-            task.run = None
+            self._note_effects(node, task.run)
+            task.run, task.superseded = None, task.superseded + 1
 
     def _hold_result(self, node: Node, result: Result | None) -> None:
         memory = self._shop.memory
@@ -362,17 +393,20 @@ class Scheduler:
         self._hold_result(node, result)
         node.last, node.effects, node.reused = trace, tuple(trace.effects), reused
         node.failure = node.log = None
-        node.asked = node.forced = node.retried = False
+        node.asked = node.forced = node.solo = False
+        node.races, node.doubted = 0, ""
         node.orphaned.clear()
         self._board.set_state(node, State.SUCCESS, reason)
         self._finish(node, "reused" if reused else "executed")
-        self._adopt_readers(node, trace.written)
+        self._shop.writers.note(node, trace.written)
         self._watch(node, trace.inputs, trace.mutated)
         if trace.written and not reused:
-            self._requeue(self.inputs_changed(self._shop.watch.sweep_outside()))
+            self._requeue(self.inputs_changed(self._shop.watch.sweep_outside(everything=True)))
 
     def _fail(self, node: Node, failure: Failure) -> None:
-        node.failure, node.asked, node.retried = failure, False, False
+        node.failure, node.races = failure, 0
+        node.doubted = node.key if node.forced else node.doubted
+        node.asked = node.forced = False
         self._hold_result(node, None)
         self._board.set_state(node, State.ERROR, failure.line)
         self._finish(node, "failed")
@@ -397,15 +431,6 @@ class Scheduler:
             task.waiting.remove(parent)
             if not task.waiting:
                 self._due.append(node)
-
-    def _adopt_readers(self, writer: Node, paths: Collection[str]) -> None:
-        """A node that reads a file which this node writes is its child."""
-        for path in paths:
-            self._writers[path] = writer
-            for source in self._shop.watch.covering(path):
-                for reader in [n for n in self._shop.watch.readers(source) if n is not writer]:
-                    with suppress(CycleError):
-                        self._board.learn(reader, [writer.name], from_file=True)
 
     def _watch(self, node: Node, inputs: Mapping[Input, str], mutated: Collection[str]) -> None:
         """Watch a node's inputs, and outdate the nodes that saw them in another state."""

@@ -1,9 +1,12 @@
 """Ways in which a run ends early. They are no Exceptions, so a body's `except` lets them by."""
 
+import _thread
 import ctypes
+import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
 
 class Cancelled(BaseException):
@@ -57,7 +60,43 @@ class Stopper:
 
         def stop() -> None:
             if thread != threading.get_ident():
-                signal = ctypes.py_object(Cancelled)
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), signal)
+                error = ctypes.py_object(Cancelled)
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), error)
 
         return self.on_cancel(stop)
+
+
+@contextmanager
+def interrupts_outside(
+    lock: Any, seen: Callable[[], None] | None = None, *, idle: bool = False
+) -> Iterator[list[bool]]:
+    """Hold Ctrl-C back while this thread has the lock, so that no change is left half made.
+
+    Yields a list that is non-empty once an interrupt has been raised. An `idle` kernel ignores
+    interrupts, which this overrides.
+    """
+    raised: list[bool] = []
+    is_main = threading.current_thread() is threading.main_thread()
+    previous = signal.getsignal(signal.SIGINT) if is_main else None
+    handler = signal.default_int_handler if idle and is_main else previous
+    if not callable(handler):
+        yield raised
+        return
+
+    def handle(number: int, frame: Any) -> None:
+        if lock._is_owned():
+            threading.Timer(0.002, _thread.interrupt_main).start()
+            return
+        try:
+            handler(number, frame)
+        except KeyboardInterrupt:
+            raised.append(True)
+            if seen is not None:
+                seen()
+            raise
+
+    signal.signal(signal.SIGINT, handle)
+    try:
+        yield raised
+    finally:
+        signal.signal(signal.SIGINT, previous)

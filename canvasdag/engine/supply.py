@@ -1,6 +1,7 @@
 """Hands nodes' values to their readers: to runs, to Python callers and as notebook variables."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
@@ -36,6 +37,8 @@ class Supply:
         self._untouched: set[str] = set()
         self._one_shot_lock = threading.Lock()
         self.bindings: dict[str, Binding] = {}
+        self.pinned: Counter[str] = Counter()
+        """Variables that a helper or a cell is using, which the memory limit must leave."""
 
     def stored(self, name: str, columns: Collection[str] | None = None) -> object:
         """A current value in stored form, not to be changed. Raises NeedsNode."""
@@ -72,6 +75,8 @@ class Supply:
     def bind(self, name: str, *, deep: bool = False) -> Binding:
         """Make a node's current value a variable. Raises NeedsNode."""
         product = self._scene.product(name)
+        if name in self.bindings and self._memory.is_suspect(product):
+            self.stored(name)  # which takes the variable away if its buffers were altered
         binding = self.bindings.get(name)
         if binding is None or binding.product is not product or deep:
             stored = self.stored(name)
@@ -91,10 +96,11 @@ class Supply:
         if binding is not None and self._namespace.get(name) is binding.value:
             del self._namespace[name]
 
-    def unbind_digest(self, digest: str) -> None:
+    def unbind_digest(self, digest: str, altered: bool) -> None:
         with self._board.lock:
             for name, binding in list(self.bindings.items()):
-                if binding.product.fingerprint.digest == digest:
+                is_free = altered or not self.pinned[name]
+                if is_free and binding.product.fingerprint.digest == digest:
                     self.unbind(name)
 
     def _take_first(self, name: str) -> bool:

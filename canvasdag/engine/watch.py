@@ -8,7 +8,7 @@ from canvasdag.inputs.base import Input
 from canvasdag.inputs.variables import Variable
 
 LIGHT = 100
-"""A variable that takes more microseconds than this to digest is checked only on need."""
+"""An input that takes more microseconds than this to observe is checked only on need."""
 
 
 class Watch:
@@ -19,7 +19,7 @@ class Watch:
         self._seen: dict[Input, str] = {}
         self._readers: dict[Input, set[Node]] = {}
         self._inputs: dict[Node, tuple[Input, ...]] = {}
-        self._variables: dict[str, Input] = {}
+        self._variables: dict[str, set[Input]] = {}
         self._others: dict[Input, None] = {}
 
     def readers(self, source: Input) -> Collection[Node]:
@@ -50,20 +50,26 @@ class Watch:
         for source in outside:
             self._readers.setdefault(source, set()).add(node)
             if isinstance(source, Variable):
-                self._variables[source.name] = source
+                self._variables.setdefault(source.name, set()).add(source)
             else:
                 self._others[source] = None
         if outside:
             self._inputs[node] = tuple(outside)
         return outdated
 
+    def add(self, node: Node, inputs: Mapping[Input, str]) -> dict[Node, list[Input]]:
+        """The same, keeping what the node is watching already."""
+        return self.follow(node, {s: self._seen[s] for s in self.inputs(node)} | dict(inputs))
+
     def surrender(self, name: str) -> Collection[Node]:
         """A node has taken a variable's name. Returns the nodes that read the variable."""
-        source = self._variables.get(name)
-        readers = list(self._readers[source]) if source else []
+        sources = set(self._variables.get(name, ()))
+        readers = {node for source in sources for node in self._readers[source]}
         for node in readers:
-            self._inputs[node] = tuple(other for other in self._inputs[node] if other != source)
-        if source:
+            self._inputs[node] = tuple(
+                other for other in self._inputs[node] if other not in sources
+            )
+        for source in sources:
             self._forget(source)
         return readers
 
@@ -77,15 +83,18 @@ class Watch:
         variables.forget()
         due = [
             source
-            for name, source in self._variables.items()
+            for name, sources in self._variables.items()
+            for source in sources
             if variables.cost(name) <= LIGHT or name in named or matters(self._readers[source])
         ]
-        others = (s for s in self._others if not s.costly or matters(self._readers[s]))
+        others = (s for s in self._others if s.cost() <= LIGHT or matters(self._readers[s]))
         return self._check([*due, *others])
 
-    def sweep_outside(self) -> dict[Node, list[Input]]:
+    def sweep_outside(self, *, everything: bool = False) -> dict[Node, list[Input]]:
         """The same for everything but variables."""
-        return self._check([source for source in self._others if not source.costly])
+        return self._check(
+            [source for source in self._others if everything or source.cost() <= LIGHT]
+        )
 
     def _check(self, sources: list[Input]) -> dict[Node, list[Input]]:
         return self._note((source, source.observe(self._scene)) for source in sources)
@@ -103,5 +112,7 @@ class Watch:
         del self._seen[source], self._readers[source]
         self._others.pop(source, None)
         if isinstance(source, Variable):
-            self._variables.pop(source.name, None)
-            self._scene.variables.drop(source.name)
+            self._variables[source.name].discard(source)
+            if not self._variables[source.name]:
+                del self._variables[source.name]
+                self._scene.variables.drop(source.name)

@@ -11,6 +11,7 @@ from canvasdag.engine.remote.cluster import Cluster
 from canvasdag.engine.scene import Scene
 from canvasdag.engine.supply import Supply
 from canvasdag.engine.watch import Watch
+from canvasdag.engine.writers import Writers
 from canvasdag.inputs.variables import Variables
 from canvasdag.store import Store
 
@@ -28,11 +29,15 @@ class Workshop:
         self.cluster = Cluster()
         self.scene = Scene(board, self.variables, self.cluster)
         self.memory: Memory = Memory(
-            store, memory_limit, board.host.namespace, lambda d: self.supply.unbind_digest(d)
+            store,
+            memory_limit,
+            board.host.namespace,
+            lambda *gone: self.supply.unbind_digest(*gone),
         )
         self.supply = Supply(self.scene, self.memory, partial(remake, self))
         self.rebuilder = Rebuilder(self.scene, self.memory)
         self.watch = Watch(self.scene)
+        self.writers = Writers(board, self.watch)
 
     @property
     def store(self) -> Store:

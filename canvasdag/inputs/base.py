@@ -27,8 +27,6 @@ class Input:
     """
 
     key: str
-    costly: ClassVar[bool] = False
-    """It is checked only when a node that rests on it is read or run, not after every cell."""
     _types: ClassVar[dict[str, type["Input"]]] = {}
 
     def __init_subclass__(cls) -> None:
@@ -46,6 +44,10 @@ class Input:
     def describe(self, world: World) -> str:
         """Its name in a sentence, such as "helper `clean`"."""
         return f"`{self.key}`"
+
+    def cost(self) -> int:
+        """Roughly the microseconds that observing takes. A costly input is checked on need."""
+        return 0
 
     def covers(self, path: str) -> bool:
         """Whether writing the file at this real path can change this input."""

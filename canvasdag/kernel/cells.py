@@ -53,6 +53,7 @@ class Cells:
         self._painter: threading.Thread | None = None
         self._context = contextvars.copy_context()
         self._closed = False
+        self._is_heard = self._updates_between = True
         self._can_update = hasattr(publisher, "session")  # a terminal cannot
 
     def on_event(self, event: Event) -> None:
@@ -66,7 +67,6 @@ class Cells:
         """The current cell is this node's. Its outputs stream in, and are final at the end."""
         with self._lock:
             self._cells[node.name] = cell = _Cell(node)
-            self._context = contextvars.copy_context()
             if self._painter is None:
                 self._painter = threading.Thread(target=self._paint_forever, daemon=True)
                 self._painter.start()
@@ -90,6 +90,17 @@ class Cells:
         """Add a display to the current cell."""
         self._publish(output, None, update=False)
 
+    def begin(self, *, updates_between: bool) -> None:
+        """A cell starts. Tools such as nbclient hear only messages that belong to that cell."""
+        with self._lock:
+            self._context = contextvars.copy_context()
+            self._is_heard, self._updates_between = True, updates_between
+
+    def end(self) -> None:
+        with self._lock:
+            self.flush()
+            self._is_heard = self._updates_between
+
     def flush(self) -> None:
         with self._lock:
             while self._vacated:
@@ -110,8 +121,9 @@ class Cells:
         while self._wanted.wait() and not self._closed:
             time.sleep(_TICK)  # a quick node is drawn once, by its own cell
             self._wanted.clear()
-            if self._dirty:
-                self._context.copy().run(self.flush)
+            with self._lock:
+                if self._is_heard:
+                    self._context.copy().run(self.flush)
 
     def _finish(self, cell: _Cell) -> None:
         with self._lock:

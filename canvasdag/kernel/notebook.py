@@ -48,7 +48,7 @@ class Notebook:
         self._succeeded: set[str] = set()
         self._deleted: set[str | None] = set()
         self._depth = 0
-        self._rewrite_due = False
+        self._rewrite_due = self._is_timed = False
         self._declared = False
 
         undo.callback(remove_hooks)
@@ -122,13 +122,15 @@ class Notebook:
             failed = (self._board.nodes[name] for name in order if name in report.failed)
             failures = [f"✗ {node.name} failed: {node.reason}" for node in failed]
         text = f"{lead}{wording.summary(report, order) or 'nothing to do'}"
-        self.cells.show(wording.note("\n".join([text[0].upper() + text[1:], *failures])))
+        if not any(text.startswith(name) for name in report.failed):
+            text = text[0].upper() + text[1:]
+        self.cells.show(wording.note("\n".join([text, *failures])))
 
     def visit(self, cell: ast.AST) -> ast.AST:
-        """IPython's AST transformer. Magics such as %timeit call it too, and are left alone."""
-        if self._rewrite_due and isinstance(cell, ast.Module):
-            self._rewrite_due = False
-            self.plain.rewrite(cell, has_nodes=bool(self._board.nodes))
+        """IPython's AST transformer. What %timeit times is left alone."""
+        if self._rewrite_due and isinstance(cell, ast.Module) and not is_inside_node():
+            self._rewrite_due = not self._is_timed
+            self.plain.rewrite(cell)
         return cell
 
     def _on_event(self, event: Event) -> None:
@@ -140,17 +142,19 @@ class Notebook:
             self.host.call_soon(self.bind_ready)  # for callbacks, which no cell precedes
 
     def _begin(self) -> None:
-        self._rewrite_due = not is_inside_node()
+        self._rewrite_due, self._is_timed = True, False
 
     def _before_cell(self, info: Any) -> None:
         if is_inside_node():
             return
+        self._is_timed = "timeit" in info.raw_cell
         self._depth += 1
         if self._depth > 1:  # a cell that %%capture or %run started
             return
         self.cell_id, self._declared = info.cell_id, False
         self._cell_thread = get_ident()
-        self.plain.named.clear()
+        self.plain.begin()
+        self.cells.begin(updates_between=info.cell_id is not None)
         self.queue.enter(info.cell_id, info.raw_cell)
         # A cell that was cut and pasted is reported as deleted too, and by every cell of a batch.
         deleted = set((getattr(info, "cell_meta", None) or {}).get("deletedCells") or ())
@@ -174,7 +178,7 @@ class Notebook:
             return
         self._cell_thread = None
         interrupted = isinstance(getattr(result, "error_in_exec", None), KeyboardInterrupt)
-        if result is None or not result.success:
+        if interrupted or ((result is None or not result.success) and self._stops_on_error()):
             self.queue.abort()
         if self._board.nodes and not self._declared:
             with suppress(KeyboardInterrupt):
@@ -183,7 +187,7 @@ class Notebook:
             self.cells.show(wording.note(self.host.notices.pop(0)))
         if self._succeeded:
             self.bind_ready()
-        self.cells.flush()
+        self.cells.end()
 
     def _after_plain_cell(self, *, propagate: bool) -> None:
         engine = self.canvas.engine
@@ -220,6 +224,10 @@ class Notebook:
             return []
         nodes = self._board.nodes
         return [nodes[n] for n, home in self.homes.items() if home in cell_ids and n in nodes]
+
+    def _stops_on_error(self) -> bool:
+        request = self.host.kernel.get_parent() if self.host.kernel else {}
+        return bool(request.get("content", {}).get("stop_on_error", True))
 
     def _advise(self, error: NameError) -> None:
         name = error.name or ""

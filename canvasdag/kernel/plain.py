@@ -12,12 +12,13 @@ from canvasdag.engine.canvas import Canvas
 from canvasdag.engine.events import Report, State
 from canvasdag.engine.signals import NeedsNode
 from canvasdag.engine.supply import Binding
-from canvasdag.errors import CycleError, NoValueError
+from canvasdag.errors import CanvasError, CycleError, NoValueError
 from canvasdag.inputs.bytecode import facts_of
 from canvasdag.inputs.reach import WORD, words_in
 from canvasdag.inputs.variables import Variable, look_at
 from canvasdag.kernel.queue import RunQueue
 from canvasdag.kernel.statements import Statement, insert_hooks
+from canvasdag.kinds.python.mutation import changed_by_helper, changed_variables
 from canvasdag.values import SqlTable, shares_memory
 
 _OBJECTS_FOLLOWED = 2000
@@ -35,17 +36,17 @@ class PlainCells:
         self._touched: dict[str, tuple[Binding, str]] = {}
         self._derived: dict[str, set[str]] = {}
         self._deriving: set[str] = set()
+        self._changers: set[str] = set()
         self._in_functions: set[str] = set()
         for value in list(self._namespace.values()):
             self._in_functions |= self._reach_of([value]) or set()
 
-    def rewrite(self, cell: ast.Module, *, has_nodes: bool) -> None:
-        watched = self._canvas.engine.shop.watch.variable_names() if has_nodes else ()
-        self._deriving = set()
-        every, self._hooked = insert_hooks(cell, lambda s: has_nodes and self._matters(s), watched)
-        for statement in every:
-            self._in_functions |= statement.later
-            self.named.update(statement.reads, statement.assigns, statement.words)
+    def begin(self) -> None:
+        """A new cell starts."""
+        self.named, self._deriving, self._hooked, self._changers = set(), set(), [], set()
+
+    def rewrite(self, cell: ast.Module) -> None:
+        insert_hooks(cell, self._number, self._may_disturb)
 
     def before(self, number: int) -> None:
         """Runs just before a statement that may read a node."""
@@ -64,13 +65,15 @@ class PlainCells:
         self._refuse_loop(statement, needed)
         if needed:
             self.provide(needed)
+            self._refuse_hidden_change(names, needed)
         if statement.sees_all or not _ANYTHING.isdisjoint(reached or ()):
             self.provide(list(owners))
         elif statement.lists:
             self.bind_ready(list(owners), load=True)
-        for name in needed:
-            # Nothing else would stop Python from falling back on the builtin of that name.
-            if hasattr(builtins, name) and name in statement.reads - self._namespace.keys():
+        for name in (statement.reads - statement.assigns).intersection(needed):
+            # In a branch the plain NameError will do, unless a builtin has that name.
+            is_certain = not statement.branches or hasattr(builtins, name)
+            if is_certain and name not in self._namespace:
                 raise engine.no_value(name)
 
     def provide(self, names: Collection[str]) -> None:
@@ -90,6 +93,7 @@ class PlainCells:
                     binding = supply.bind(name)
                 except NeedsNode:
                     binding = engine.read(name, lambda name=name: supply.bind(name))  # type: ignore[misc]
+                supply.pinned[name] += name not in self._touched
                 if name not in self._touched or self._touched[name][0] is not binding:
                     self._touched[name] = binding, self._digest_when_bound(binding)
 
@@ -98,11 +102,18 @@ class PlainCells:
         engine, namespace = self._canvas.engine, self._namespace
         supply, touched = engine.shop.supply, self._touched
         self._touched = {}
-        altered = [
-            name
-            for name, (binding, digest) in touched.items()
-            if not self._is_one_shot(name) and self._digest(binding.value) != digest
-        ]
+        supply.pinned.subtract(touched.keys())
+        try:
+            altered = [
+                name
+                for name, (binding, digest) in touched.items()
+                if not self._is_one_shot(name) and self._digest(binding.value) != digest
+            ]
+        except KeyboardInterrupt:
+            altered = []
+            for name in touched:  # unchecked, so they are made anew
+                supply.unbind(name)
+            engine.shop.memory.distrust()
         with engine.changing():
             bindings, absent = supply.bindings, object()
             rebound = [
@@ -147,9 +158,54 @@ class PlainCells:
             binding.digest = self._digest(binding.value)
         return binding.digest
 
-    def _matters(self, statement: Statement) -> bool:
-        owners = self._canvas.engine.board.owners.keys()
+    def _number(self, statement: Statement) -> int | None:
+        """Note a statement of the current cell, and number it if it needs a hook."""
         self._in_functions |= statement.later
+        self._changers |= statement.changers
+        self.named.update(statement.reads, statement.assigns, statement.words)
+        if not (self._canvas.board.nodes and self._matters(statement)):
+            return None
+        self._hooked.append(statement)
+        return len(self._hooked) - 1
+
+    def _may_disturb(self, statement: Statement) -> bool:
+        if not self._canvas.board.nodes:
+            return False
+        changed = statement.assigns | changed_variables(statement.changes, self._namespace)
+        changed |= self._changed_by_helpers(statement.reads)
+        return (
+            statement.writes
+            or not self._changers.isdisjoint(statement.reads)
+            or any(self._readers(name) for name in changed)
+        )
+
+    def _changed_by_helpers(self, names: Collection[str]) -> set[str]:
+        namespace = self._namespace
+        reached = self._reach_of(filter(callable, map(namespace.get, names))) or ()
+        changed = (changed_by_helper(namespace.get(name), namespace) for name in {*names, *reached})
+        return set[str]().union(*changed)
+
+    def _readers(self, name: str) -> set[str]:
+        """The nodes that read a plain variable."""
+        engine = self._canvas.engine
+        if name in engine.board.owners:
+            return set()
+        readers = [*engine.shop.watch.readers(Variable(name)), *engine.board.readers_of(name)]
+        return {node.name for node in readers}
+
+    def _refuse_hidden_change(self, names: Collection[str], needed: Collection[str]) -> None:
+        """Inside a function there is no moment at which a node's variable could be renewed."""
+        board = self._canvas.board
+        for name in self._changed_by_helpers(names):
+            if path := board.dag.path(self._readers(name), {board[n].name for n in needed}):
+                raise CanvasError(
+                    f"This statement calls a function that changes `{name}`, and also reads"
+                    f" `{path[-1]}`, which would then be outdated. Read it as"
+                    f' `canvasdag.current()["{path[-1]}"]`, or in a statement of its own.'
+                )
+
+    def _matters(self, statement: Statement) -> bool:
+        owners = self._canvas.board.owners.keys()
         names = statement.reads | statement.words
         matters = bool(
             statement.sees_all
@@ -162,22 +218,18 @@ class PlainCells:
             or (names and not _ANYTHING.isdisjoint(self._in_functions))
         )
         if matters:
-            self._deriving |= statement.assigns | statement.changes
+            self._deriving.update(statement.assigns, (name for name, _ in statement.changes))
         return matters
 
     def _refuse_loop(self, statement: Statement, needed: Collection[str]) -> None:
         """A variable made from a node must not be an input of that node or of its ancestors."""
-        engine = self._canvas.engine
-        board, watch = engine.board, engine.shop.watch
+        board = self._canvas.board
+        changed = statement.assigns | changed_variables(statement.changes, self._namespace)
         sources = {board[name].name for name in needed}
         for name in statement.reads:
             sources.update(n for n in self._derived.get(name, ()) if n in board.nodes)
-        for name in statement.assigns | statement.changes:
-            if name in board.owners:
-                continue
-            readers = {node.name for node in watch.readers(Variable(name))}
-            readers.update(node.name for node in board.readers_of(name))
-            if sources and (path := board.dag.path(readers, sources)):
+        for name in changed if sources else ():
+            if path := board.dag.path(self._readers(name), sources):
                 raise CycleError(
                     [name, *path, name],
                     f"`{path[0]}` reads `{name}`, and no node reruns on its own output."
@@ -185,7 +237,7 @@ class PlainCells:
                 )
         for name in statement.assigns:
             self._derived.pop(name, None)
-        for name in statement.assigns | statement.changes if sources else ():
+        for name in changed if sources else ():
             self._derived.setdefault(name, set()).update(sources)
 
     def _reach_of(self, values: Iterable[object]) -> set[str] | None:

@@ -27,6 +27,7 @@ class RunQueue:
         """`declare` declares a node as the cell with that id would."""
         self._canvas, self._declare = canvas, declare
         self._cells: list[_Queued] = []
+        self._passed: set[str] = set()
         self._in_step = False
         self._ahead: dict[Node, Declaration] = {}
         self._batches: list[Refresh] = []
@@ -40,7 +41,7 @@ class RunQueue:
             _Queued(id_, source, _declaration(source)) for id_, source in cells if source.strip()
         ]
         with self._canvas.board.lock:
-            self._cells = queued
+            self._cells, self._passed = queued, set()
             self._in_step = False
             if not queued:
                 self.abort()
@@ -60,6 +61,7 @@ class RunQueue:
                 self.abort()  # the front end dropped its queue without a word
             elif index is not None:
                 self._in_step = True
+                self._passed |= _names(self._cells[: index + 1])
                 del self._cells[: index + 1]
             # A queued node waits for its own cell, which may bring new code or follow a plain one.
             names, started = self.upcoming(), {node.name for node in self._ahead}
@@ -74,8 +76,8 @@ class RunQueue:
         return node.state is not State.PENDING or self._canvas.engine.scheduler.is_active(node)
 
     def upcoming(self) -> set[str]:
-        """The nodes whose own cells are still to come."""
-        return {cell.declaration.name for cell in self._cells if cell.declaration}
+        """The nodes whose first cell in the queue is still to come."""
+        return _names(self._cells) - self._passed
 
     def release(self, needed: Collection[Node]) -> None:
         """The current cell reads these nodes. Only new code in the queue holds one back."""
@@ -143,6 +145,10 @@ class RunQueue:
         return not concerned.isdisjoint(batch) or any(
             name in board.host.namespace and name not in board.owners for name in names
         )
+
+
+def _names(cells: list[_Queued]) -> set[str]:
+    return {cell.declaration.name for cell in cells if cell.declaration}
 
 
 def _declaration(source: str) -> Declaration | None:

@@ -1,14 +1,15 @@
 """Rewrites a plain cell so that nodes are made current just before a statement reads them."""
 
 import ast
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from canvasdag.inputs.reach import LOOKS_UP_AT_NAMES, LOOKS_UP_NAMES, words_in
-from canvasdag.kinds.python.mutation import changed_names
+from canvasdag.kinds.python.mutation import Changes, changes_in
 
 HOOK = "__canvasdag_before__"
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+_BRANCHES = (ast.IfExp, ast.BoolOp, ast.Lambda, ast.comprehension, ast.ClassDef, ast.For, ast.While)
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 _WRITING_WORDS = ("to_", "write", "save", "dump", "open", "environ", "chdir", "unlink", "remove")
 _LISTING_MAGICS = frozenset({"who", "whos", "who_ls", "run", "store"})
@@ -22,16 +23,19 @@ class Statement:
     words: set[str] = field(default_factory=set)
     """Words in its strings, which it may look up."""
     assigns: set[str] = field(default_factory=set)
-    changes: set[str] = field(default_factory=set)
-    """Variables that it seems to change in place."""
+    changes: Changes = field(default_factory=set)
     later: set[str] = field(default_factory=set)
     """Names in the functions that it defines."""
+    changers: set[str] = field(default_factory=set)
+    """Those of its functions that seem to change the notebook's variables."""
     evaluates: bool = False
     """It may look up names that are in string variables, or that it builds."""
     sees_all: bool = False
     lists: bool = False
     """It lists the variables, which is no reason to run a node."""
     writes: bool = False
+    branches: bool = False
+    """It may not read all of its names."""
 
     @staticmethod
     def of(statement: ast.AST) -> "Statement":
@@ -49,6 +53,8 @@ class Statement:
                 nodes.append(node.value)
             elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
                 found.later.update(_all_words(node))
+                if _changes_globals(node):
+                    found.changers.add(node.name)
                 nodes.extend([*node.decorator_list, node.args])
             elif node is statement and hasattr(node, "body") and not isinstance(node, ast.ClassDef):
                 blocks = {id(part) for name in _BLOCKS for part in getattr(node, name, ())}
@@ -59,7 +65,8 @@ class Statement:
                 elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
                     found.reads.add(node.target.id)
                 nodes.extend(ast.iter_child_nodes(node))
-        found.changes = changed_names(nodes)
+        found.branches = any(isinstance(node, _BRANCHES) for node in nodes)
+        found.changes = changes_in(nodes)
         found.words = set(words_in(strings, frozenset(vocabulary)))
         found.evaluates = not vocabulary.isdisjoint(LOOKS_UP_NAMES | LOOKS_UP_AT_NAMES)
         found.writes = any(word.startswith(_WRITING_WORDS) for word in vocabulary)
@@ -81,6 +88,14 @@ def _looks_up_any_name(node: ast.AST) -> bool:
     return False
 
 
+def _changes_globals(function: ast.AST) -> bool:
+    nodes = list(ast.walk(function))
+    own = {n.id for n in nodes if isinstance(n, ast.Name) and not isinstance(n.ctx, ast.Load)}
+    return any(isinstance(node, ast.Global) for node in nodes) or any(
+        name not in own for name, _ in changes_in(nodes)
+    )
+
+
 def _all_words(function: ast.AST) -> set[str]:
     nodes = list(ast.walk(function))
     names = {n.id for n in nodes if isinstance(n, ast.Name)}
@@ -90,29 +105,26 @@ def _all_words(function: ast.AST) -> set[str]:
 
 
 def insert_hooks(
-    cell: ast.Module, needs_hook: Callable[[Statement], bool], watched: Collection[str]
-) -> tuple[list[Statement], list[Statement]]:
-    """Put `HOOK(i)` before statements. Returns all statements, and those that `i` refers to.
+    cell: ast.Module,
+    hook_number: Callable[[Statement], int | None],
+    may_disturb: Callable[[Statement], bool],
+) -> None:
+    """Put `HOOK(number)` before each statement that gets a number.
 
     A loop gets hooks inside it only if it may change what nodes read; otherwise one before it.
     """
-    every: list[Statement] = []
-    hooked: list[Statement] = []
 
     def rewrite(block: list[ast.stmt]) -> list[ast.stmt]:
         result: list[ast.stmt] = []
         for node in block:
             statement = Statement.of(node)
-            every.append(statement)
             inner_blocks = [] if isinstance(node, (*_SCOPES, ast.ClassDef)) else _blocks_of(node)
             if isinstance(node, ast.For | ast.AsyncFor | ast.While):
                 parts = [statement, *(Statement.of(n) for n in _statements_in(inner_blocks))]
-                if not any(_may_disturb(part, watched) for part in parts):
+                if not any(may_disturb(part) for part in parts):
                     statement, inner_blocks = _combined(parts), []
-                    every.append(statement)
-            if needs_hook(statement):
-                hooked.append(statement)
-                call = ast.Call(ast.Name(HOOK, ast.Load()), [ast.Constant(len(hooked) - 1)], [])
+            if (number := hook_number(statement)) is not None:
+                call = ast.Call(ast.Name(HOOK, ast.Load()), [ast.Constant(number)], [])
                 result.append(ast.copy_location(ast.Expr(call), node))
             for inner in inner_blocks:
                 inner[:] = rewrite(inner)
@@ -120,12 +132,6 @@ def insert_hooks(
         return result
 
     cell.body = rewrite(cell.body)
-    return every, hooked
-
-
-def _may_disturb(statement: Statement, watched: Collection[str]) -> bool:
-    names = (*statement.assigns, *statement.changes)
-    return statement.writes or any(name in watched for name in names)
 
 
 def _blocks_of(node: ast.AST) -> list[list[ast.stmt]]:

@@ -68,16 +68,16 @@ def listed(names: Sequence[str]) -> str:
 def summary(report: Report, order: Sequence[str]) -> str:
     """What a refresh did to these nodes, as in "ran A and C; reused D"."""
     groups = (
-        ("ran", report.executed),
-        ("reused", report.reused),
-        ("failed:", report.failed),
-        ("pending:", report.blocked),
+        ("ran {}", report.executed),
+        ("reused {}", report.reused),
+        ("{} failed", report.failed),
+        ("left {} pending", report.blocked),
     )
     parts = []
-    for verb, members in groups:
+    for phrase, members in groups:
         chosen = set(members)
         if names := [name for name in order if name in chosen]:
-            parts.append(f"{verb} {listed(names)}")
+            parts.append(phrase.format(listed(names)))
     return "; ".join(parts)
 
 

@@ -77,8 +77,6 @@ class Program:
     the index), in the parent's order, and is reused when only others change.
     """
 
-    changes: Collection[str] = ()
-    """Entries of `names` that it seems to change in place."""
     writes_through: bool = False
     """Whether it seems to write to buffers behind copy-on-write, and so needs real copies."""
 
@@ -88,6 +86,10 @@ class Program:
     def reach(self, namespace: Mapping[str, object]) -> Reach:
         """What running it can lead to, besides `names` and `tables`."""
         return NOTHING
+
+    def changes(self, namespace: Mapping[str, object]) -> Collection[str]:
+        """Entries of `names` that it seems to change in place."""
+        return ()
 
     def private_names(self) -> Collection[str]:
         """For error messages: variables that it assigns and does not export."""

@@ -144,7 +144,10 @@ def test_a_killed_worker_is_retried_and_a_lost_scheduler_is_an_error(canvas, tmp
         canvas.namespace.update(np=np, pd=pd, n=0, mark=str(tmp_path / "died"))
         canvas.use(doomed.client)
         canvas.add("big", BIG)
-        die_once = "import os\nif not os.path.exists(mark):\n    os.mkdir(mark)\n    os.kill(os.getpid(), 9)\n"
+        die_once = (
+            "import os\nif not os.path.exists(mark):\n"
+            "    os.mkdir(mark)\n    os.kill(os.getpid(), 9)\n"
+        )
         canvas.add("survivor", die_once + "len(big)", remote=True)
         assert canvas["survivor"] == 500_000
         assert [worker.poll() for worker in doomed.workers].count(-9) == 1

@@ -66,7 +66,7 @@ def test_an_edit_with_the_same_result_runs_only_that_node(kernel, cells):
 @on_both_executors
 def test_descendants_update_in_their_own_cells(kernel, cells):
     edit = kernel.node("A", DIAMOND["A"].replace("20", "50"))
-    assert cells["E"].text == "67\n✓ E ran: parent `D` changed · int"
+    assert cells["E"].text == "67\n✓ E ran: column `a` of `D` changed · int"
     assert "67" not in edit.text
     assert edit.text.endswith("Also ran C, D and E")
 

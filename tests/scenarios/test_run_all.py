@@ -12,7 +12,7 @@ def run_all(kernel, *sources):
     )
     cells = []
     for cell_id, source in queue:
-        cells.append(kernel.wait(kernel.send(source, cell_id)))
+        cells.append(kernel.wait(kernel.send(source, cell_id, stop_on_error=True)))
         if cells[-1].error:
             break
     return cells

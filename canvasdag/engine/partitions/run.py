@@ -196,6 +196,7 @@ class _PartRun(Run):
             whole.on_calling_thread and whole.thread is threading.current_thread()
         )
         self.attended = whole.attended
+        self.overlapped = whole.overlapped or not whole.exclusive
 
     def conclude(self, values: dict[str, object] | Failure, duration: float) -> Outcome:
         for name, value in values.items() if isinstance(values, dict) else ():

@@ -175,11 +175,14 @@ class RemoteCall:
         if reply.needs is not None:
             raise BodyError(
                 f"The body reads `{reply.needs}` in a way that cannot be foreseen, and starting"
-                f" again would repeat an effect. Add `--deps {reply.needs}`, or name it in the body."
+                " again would repeat an effect. Name it in the body."
             )
         if reply.error is not None:
             frames = Traceback.from_dict(reply.frames).as_traceback() if reply.frames else None
-            raise unpack(reply.error, self._namespace).with_traceback(frames)
+            error = unpack(reply.error, self._namespace)
+            if reply.unknown_name:
+                error.name = reply.unknown_name
+            raise error.with_traceback(frames)
         cluster, memory = self._cluster, self._shop.memory
         cluster.keep_only({*memory.in_use(), *(key[0] for key in self._sent.values())})
         if not (reply.volatile or reply.effects or self._reading.rows):

@@ -17,8 +17,6 @@ def this_place() -> str:
 class OnWorker(Input):
     """Another input, as the workers at one place see it. The key is JSON."""
 
-    costly = True
-
     @staticmethod
     def of(place: str, source: Input) -> "OnWorker":
         return OnWorker(json.dumps([place, type(source).__name__, source.key]))
@@ -31,6 +29,9 @@ class OnWorker(Input):
     def observe(self, world: Any) -> str:
         digest: str = world.cluster.observe(self)
         return digest
+
+    def cost(self) -> int:
+        return 5000  # a round trip
 
     def describe(self, world: World) -> str:
         place, source = self.parts

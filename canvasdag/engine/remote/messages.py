@@ -76,6 +76,7 @@ class Reply:
     products: dict[str, Product] = field(default_factory=dict)
     sizes: dict[str, int] = field(default_factory=dict)
     error: Packed | None = None
+    unknown_name: str | None = None
     frames: dict[str, Any] | None = None
     needs: str | None = None
     """A name that the body read and the order did not bring."""

@@ -280,6 +280,8 @@ def _hand_back(values: dict[str, object], context: _Context, reply: Reply) -> De
 
 def _report_failure(failure: Failure, context: _Context, reply: Reply) -> None:
     reply.frames = Traceback(failure.frames).to_dict() if failure.frames else None
+    if isinstance(failure.error, NameError):
+        reply.unknown_name = failure.error.name  # which pickling drops
     reply.error = pack(RuntimeError(failure.line), context.namespace, "The error")
     with suppress(Exception):  # many exceptions do not survive pickling
         packed = pack(failure.error, context.namespace, "The error")

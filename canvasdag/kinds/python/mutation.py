@@ -1,31 +1,78 @@
-"""Guesses at what a body changes in place. They save reruns; safety rests on digests."""
+"""Guesses at what code changes in place. They save reruns; safety rests on digests."""
 
 import ast
+from collections.abc import Mapping
+from functools import lru_cache
+from types import CodeType, FunctionType, ModuleType
 
-_MUTATORS = frozenset(
-    {"append", "extend", "insert", "add", "update", "setdefault", "pop", "popitem", "remove"}
-    | {"discard", "clear", "sort", "reverse", "appendleft", "popleft", "fit", "fit_transform"}
+from canvasdag.inputs.bytecode import facts_of
+
+_FRAME_MUTATORS = frozenset({"insert", "update", "pop"})
+_MUTATORS = _FRAME_MUTATORS | frozenset(
+    {"append", "extend", "add", "setdefault", "popitem", "remove", "discard", "clear", "sort"}
+    | {"reverse", "appendleft", "popleft", "fit", "fit_transform"}
 )
 _BUFFER_WORDS = frozenset({"at", "setflags", "flags", "copyto", "putmask", "place", "shuffle"})
 _BUFFER_VIEWS = frozenset({"array", "values", "codes", "to_numpy", "_values", "_data", "_mgr"})
 _BUFFER_KEYWORDS = frozenset({"out", "copy", "copy_X", "overwrite_input", "overwrite_a"})
 
+Changes = set[tuple[str, str]]
+"""Names, each with the method that is called on it, or with "" for an assignment into it."""
 
-def changed_names(nodes: list[ast.AST]) -> set[str]:
-    """The names at the root of an item assignment or of a call to a mutating method."""
-    roots: list[ast.AST] = []
-    for node in nodes:
-        if isinstance(node, ast.Subscript | ast.Attribute):
-            if not isinstance(node.ctx, ast.Load) or getattr(node, "attr", "") in _MUTATORS:
-                roots.append(node.value)
-        elif isinstance(node, ast.AugAssign):
-            roots.append(node.target)
+
+def changes_in(nodes: list[ast.AST]) -> Changes:
     found = set()
-    for root in roots:
+    for node in nodes:
+        root: ast.AST
+        if isinstance(node, ast.Subscript | ast.Attribute) and not isinstance(node.ctx, ast.Load):
+            root, method = node.value, ""
+        elif isinstance(node, ast.Attribute) and node.attr in _MUTATORS:
+            root, method = node.value, node.attr
+        elif isinstance(node, ast.AugAssign):
+            root, method = node.target, ""
+        else:
+            continue
         while isinstance(root, ast.Subscript | ast.Attribute):
             root = root.value
         if isinstance(root, ast.Name):
-            found.add(root.id)
+            found.add((root.id, method))
+    return found
+
+
+def changed_variables(changes: Changes, namespace: Mapping[str, object]) -> set[str]:
+    """Leaves out what only looks like a change, such as `np.sort(x)` and `df.add(1)`."""
+
+    def is_change(value: object, method: str) -> bool:
+        if isinstance(value, ModuleType | type):
+            return False
+        is_frame = type(value).__module__.startswith(("pandas", "polars"))
+        return not (is_frame and method and method not in _FRAME_MUTATORS)
+
+    return {name for name, method in changes if is_change(namespace.get(name), method)}
+
+
+def changed_by_helper(helper: object, namespace: Mapping[str, object]) -> set[str]:
+    """The notebook's variables that this value, if it is a function, seems to change."""
+    if not isinstance(helper, FunctionType) or helper.__globals__ is not namespace:
+        return set()
+    return changed_variables(_changes_in_code(helper.__code__), namespace)
+
+
+@lru_cache(maxsize=4096)
+def _changes_in_code(code: CodeType) -> Changes:
+    facts = facts_of(code)
+    found = {(name, "") for name in facts.stores}
+    for steps in facts.instructions:
+        for load, second, third in zip(steps, steps[1:], steps[2:], strict=False):
+            if load.opname != "LOAD_GLOBAL":
+                continue
+            if second.opname in ("LOAD_METHOD", "LOAD_ATTR") and second.argval in _MUTATORS:
+                found.add((load.argval, second.argval))
+            elif second.opname in ("STORE_ATTR", "COPY") or third.opname in (
+                "STORE_SUBSCR",
+                "COPY",
+            ):
+                found.add((load.argval, ""))
     return found
 
 

@@ -18,7 +18,7 @@ from canvasdag.inputs.reach import LOOKS_UP_AT_NAMES, LOOKS_UP_NAMES, Reach, rea
 from canvasdag.inputs.tracking import tracking
 from canvasdag.kinds.protocol import Program, RunContext
 from canvasdag.kinds.python.columns import used_columns
-from canvasdag.kinds.python.mutation import changed_names, may_write_through
+from canvasdag.kinds.python.mutation import changed_variables, changes_in, may_write_through
 from canvasdag.kinds.python.namespace import Namespace
 
 FILE_PREFIX = "<node "
@@ -47,7 +47,7 @@ class PythonProgram(Program):
         nodes = list(ast.walk(tree))
         self.key = f"{_normal_form(nodes)} {self._shown}"
         self.names = outside_names(tree, self._code)
-        self.changes = changed_names(nodes).intersection(self.names)
+        self._changes = {change for change in changes_in(nodes) if change[0] in self.names}
         if self._words.isdisjoint(LOOKS_UP_NAMES | _LISTS_NAMES) and not _has_formula(nodes):
             self.columns = used_columns(nodes, self.names, declaration.names)
         self.writes_through = may_write_through(self._words, nodes)
@@ -61,6 +61,9 @@ class PythonProgram(Program):
 
     def private_names(self) -> set[str]:
         return assigned_names(ast.parse(self._source)).difference(self.declaration.names)
+
+    def changes(self, namespace: Mapping[str, object]) -> set[str]:
+        return changed_variables(self._changes, namespace)
 
     def reach(self, namespace: Mapping[str, object]) -> Reach:
         return Reach.union(reach_of_code(code, namespace, direct=False) for code in self._code)
