@@ -9,7 +9,15 @@ from typing import ClassVar
 
 from canvasdag.inputs.base import MISSING, Input, World
 from canvasdag.inputs.globs import Search, could_match, known_size, search
-from canvasdag.inputs.stamps import HUGE, Stamp, file_digest, is_folder, stamp_of, text_digest
+from canvasdag.inputs.stamps import (
+    HUGE,
+    Stamp,
+    digest_at,
+    file_digest,
+    is_folder,
+    stamp_of,
+    text_digest,
+)
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -71,6 +79,16 @@ class Size(OnDisk):
     def observe(self, world: World) -> str:
         stamp = stamp_of(self.key)
         return MISSING if stamp is None else str(stamp.size)
+
+
+class Link(OnDisk):
+    """Where a symbolic link points."""
+
+    def observe(self, world: World) -> str:
+        try:
+            return text_digest(os.readlink(self.key))
+        except OSError:
+            return MISSING
 
 
 class Status(OnDisk):
@@ -152,4 +170,4 @@ def _contents_digest(paths: Sequence[str]) -> str:
     stamps = [stamp_of(path) for path in paths]
     if sum(stamp.size for stamp in stamps if stamp) > HUGE:
         return text_digest(paths, [None if is_folder(s) else s for s in stamps])
-    return text_digest(paths, [file_digest(path) for path in paths])
+    return text_digest(paths, list(map(digest_at, paths, stamps)))

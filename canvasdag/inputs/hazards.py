@@ -27,7 +27,7 @@ _UNHOOKED = {
     **{
         f"{system}.{name}": f"calls `{name}`, which is tracked only as `os.{name}`"
         for system in ("posix", "nt")
-        for name in ("stat", "lstat", "access", "getcwd")
+        for name in ("stat", "lstat", "access", "getcwd", "readlink")
     },
     "datetime.date.today": CLOCK,
     "_duckdb.connect": "calls `connect`, which is tracked only as `duckdb.connect`",

@@ -107,9 +107,11 @@ class Journal:
         if isinstance(source, Matches) and self._is_own(source.key):
             del recorder.inputs[source]  # in a folder that the run made
             return
-        if after == before:
+        entry = self._entries.get(os.path.realpath(source.key))
+        grows = isinstance(source, File) and entry is not None and entry.change is Change.APPEND
+        if after == before and not grows:
             return
-        if isinstance(source, Presence) or before == MISSING:
+        if isinstance(source, Presence) or (before == MISSING and not grows):
             recorder.inputs[source] = after
             return
         # Another run would start from this run's output. Nodes that share it must not loop.

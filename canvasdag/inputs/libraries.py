@@ -1,7 +1,6 @@
 """Finds modules without importing them, and the versions of those that are installed."""
 
 import os
-import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,7 +8,7 @@ from functools import cache, lru_cache
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 
-from canvasdag.inputs.origins import is_installed
+from canvasdag.inputs.origins import is_installed, providing, records_in
 from canvasdag.inputs.settings import PROCESS
 from canvasdag.inputs.stamps import Stamp, file_digest, freshness, stamp_of, text_digest
 
@@ -80,6 +79,13 @@ def loaded_version(spec: ModuleSpec, claimed: object) -> str:
 
 
 @cache
+def loaded_file(path: str) -> str:
+    """A digest of the compiled module that this process loaded from a path."""
+    stamp = stamp_of(path)
+    return file_digest(path) if stamp and stamp.ctime < _process_start() else PROCESS
+
+
+@cache
 def _process_start() -> float:
     import psutil
 
@@ -88,27 +94,12 @@ def _process_start() -> float:
 
 @lru_cache(maxsize=512)
 def _releases(name: str, site: str, stamp: Stamp | None, is_namespace: bool) -> list[str]:
-    try:
-        records = [entry for entry in os.listdir(site) if entry.endswith(".dist-info")]
-    except OSError:
-        return []
-    plain = name.lower().strip("_")
+    records, plain = records_in(site), name.lower().strip("_")
     owners = [entry for entry in records if entry.lower().partition("-")[0] == plain]
     if is_namespace or not owners:
         alike = [] if is_namespace else [entry for entry in records if plain[-4:] in entry.lower()]
-        owners = _providing(name, site, alike) or _providing(name, site, records)
+        owners = providing(name, site, alike) or providing(name, site, records)
     return [_release(Path(site, owner)) for owner in sorted(owners)]
-
-
-def _providing(name: str, site: str, records: list[str]) -> list[str]:
-    """Much quicker than `importlib.metadata.packages_distributions`, which parses every list."""
-    line = re.compile(rb"\n%s[/.]" % re.escape(name.encode()))
-    found = []
-    for record in records:
-        with suppress(OSError):
-            if line.search(b"\n" + Path(site, record, "RECORD").read_bytes()):
-                found.append(record)
-    return found
 
 
 def _release(record: Path) -> str:

@@ -4,27 +4,39 @@ The file on disk proves nothing: the module may have been edited since it was im
 patched in place by %autoreload, or assigned to from a cell.
 """
 
+import gc
 import operator
+import random
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib.machinery import EXTENSION_SUFFIXES
 from itertools import chain
-from types import BuiltinFunctionType, FunctionType, ModuleType
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from canvasdag.inputs import connections
 from canvasdag.inputs.bytecode import facts_of
+from canvasdag.inputs.libraries import loaded_file
 from canvasdag.inputs.memos import is_memo
 from canvasdag.inputs.settings import PROCESS
 from canvasdag.inputs.stamps import text_digest
 from canvasdag.values import Findings, UndigestableError, digest
 from canvasdag.values.digesting.code_rules import _class_parts
 
-_KEPT_DUNDERS = ("__getattr__", "__version__")
+_KEPT_DUNDERS = ("__getattr__", "__version__", "__file__")
 # Such objects hold no data, and what is done through them is seen by hooks.
-_TOOLS = ("_thread", "threading", "concurrent", "queue", "logging", "ipykernel", "rich", "ssl")
-_CODE = operator.attrgetter("__code__")
-_DEFAULTS = operator.attrgetter("__defaults__")
+_TOOLS = (
+    "_thread",
+    "threading",
+    "concurrent",
+    "queue",
+    "logging",
+    "_contextvars",
+    "ipykernel",
+    "rich",
+    "ssl",
+)
 
 
 @dataclass
@@ -44,7 +56,7 @@ def see(value: object, module: str) -> Sight:
         if (text := connections.stand_in(part)) is not None:
             met.append(part)
             return text
-        is_tool = type(part).__module__.partition(".")[0] in _TOOLS or part is sys.stdout
+        is_tool = str(type(part).__module__).partition(".")[0] in _TOOLS or part is sys.stdout
         return type(part).__name__ if is_tool else None
 
     findings = Findings(opaque=opaque)
@@ -68,10 +80,19 @@ def _opened(value: Any, module: str, within: tuple[type, ...] = ()) -> object:
             return value
         return [_opened(part, module, (*within, value)) for part in _class_parts(value)]
     if type(value).__name__ == "Spy":
-        return value.__wrapped__
+        return _opened(value.__wrapped__, module)
+    if _draws_globally(value):
+        return "global generator", value.__name__
     if (inner := _inside(value)) is not None:
         return type(value), _opened(inner, module, within)
     return value
+
+
+def _draws_globally(value: object) -> bool:
+    """After `from random import choice`. Hooks see the draws, so the state is no input."""
+    numpy = getattr(sys.modules.get("numpy.random.mtrand"), "_rand", random)
+    owner = value.__self__ if isinstance(value, MethodType | BuiltinFunctionType) else None
+    return owner is numpy or owner is vars(random)["_inst"]
 
 
 def _inside(value: Any) -> object:
@@ -91,7 +112,10 @@ class Outline:
         self._tables: list[Any] = [vars(module)]
         self._classes: set[type] = set()
         self._functions: dict[FunctionType, bool] = {}
-        members = dict(self._members())
+        file = str(vars(module).get("__file__"))
+        # Compiled code cannot be looked into, and a process never loads it twice.
+        is_compiled = file.endswith(tuple(EXTENSION_SUFFIXES))
+        members = {"": loaded_file(file)} if is_compiled else dict(self._members())
         changing = {name for name, value in members.items() if self._holds_data(name, value)}
         changing.update(*(facts_of(function.__code__).stores for function in self._functions))
         self.data += sorted(changing)
@@ -108,7 +132,8 @@ class Outline:
 
     def _parts(self) -> Iterator[object]:
         tables = (table.values() for table in self._tables)
-        return chain(*tables, map(_CODE, self._functions), map(_DEFAULTS, self._functions))
+        # Their code and defaults, in one call: each attribute read would be an audit event.
+        return chain(*tables, gc.get_referents(*self._functions))
 
     def _members(self) -> Iterator[tuple[str, object]]:
         for name, value in list(vars(self.module).items()):

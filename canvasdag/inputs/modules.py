@@ -21,7 +21,7 @@ from canvasdag.inputs.libraries import (
 from canvasdag.inputs.loaded import Outline, Sight, outline_of, see
 from canvasdag.inputs.recorder import Recorder, SharedState
 from canvasdag.inputs.settings import PlotStyle
-from canvasdag.inputs.stamps import file_digest
+from canvasdag.inputs.stamps import file_digest, text_digest
 from canvasdag.values.digesting.bytecode import digest_code
 
 LOCAL = "local"
@@ -91,7 +91,7 @@ class ModuleSource(Input):
             except (AttributeError, OSError, SyntaxError, ValueError):
                 code = None
             _code_digests[text] = digest_code(code) if isinstance(code, CodeType) else text
-        return _code_digests[text]
+        return text_digest(spec.origin, _code_digests[text])  # it may read files beside itself
 
     def describe(self, world: World) -> str:
         return f"module `{self.key}`"
@@ -197,7 +197,7 @@ def _record_module(name: str, outline: Outline, recorder: Recorder) -> None:
 
 
 def _record_sight(sight: Sight, name: str, recorder: Recorder) -> None:
-    if sight.obstacle:
+    if sight.obstacle and recorder.notes.setdefault(Sight, name) == name:  # one cause is enough
         recorder.mark_volatile(f"may read `{name}`, which holds {sight.obstacle}")
     for connection in sight.connections:
         database = database_behind(connection)

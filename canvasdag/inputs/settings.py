@@ -3,6 +3,7 @@
 import operator
 import os
 import sys
+import threading
 import uuid
 from collections.abc import Sequence
 from typing import Any
@@ -174,3 +175,34 @@ class PlotStyle(SharedState):
 
 
 _UNCHANGED = digest([])
+
+_LEARNING_DEFAULTS = {
+    "transform_output": "default",
+    "enable_metadata_routing": False,
+    "array_api_dispatch": False,
+}
+_main_thread_config: dict[str, dict[str, object]] = {}
+
+
+class LearningConfig(SharedState):
+    """What `sklearn.set_config` has set. Each thread has its own, and cells run on the main one."""
+
+    @staticmethod
+    def changes() -> dict[str, object] | None:
+        """None until it has been looked at from the main thread."""
+        local = getattr(sys.modules.get("sklearn._config"), "_threadlocal", None)
+        if local is None:
+            return {}
+        if threading.current_thread() is threading.main_thread():
+            _main_thread_config["sklearn"] = sys.modules[
+                "sklearn._config"
+            ]._get_threadlocal_config()
+        if (config := _main_thread_config.get("sklearn")) is None:
+            return None
+        return {k: config[k] for k, v in _LEARNING_DEFAULTS.items() if config.get(k, v) != v}
+
+    def observe(self, world: World) -> str:
+        return repr(self.changes() or {})
+
+    def describe(self, world: World) -> str:
+        return "the configuration of `sklearn`"

@@ -73,7 +73,11 @@ def text_digest(*parts: object) -> str:
 
 def file_digest(path: str) -> str:
     """A digest of a file's bytes. They are read again only when its stamp cannot be trusted."""
-    stamp = stamp_of(path)
+    return digest_at(path, stamp_of(path))
+
+
+def digest_at(path: str, stamp: Stamp | None) -> str:
+    """The same, given the file's stamp now."""
     if stamp is None:
         return MISSING
     known = _known.get(path)

@@ -106,7 +106,7 @@ def test_a_node_is_not_blamed_for_one_that_runs_beside_it(canvas, cell, meeting)
 @pytest.mark.parametrize("word", ["signal", "hist", "input", "seed", "plot"])
 def test_ordinary_names_do_not_keep_nodes_from_running_side_by_side(canvas, cell, meeting, word):
     for name in "ab":
-        canvas.add(name, f"{word} = 1\n{MEET}\n{word}")
+        canvas.add(name, f"{word} = 1\n{MEET}\n{name} = {word}")
     assert sorted(canvas.refresh().executed) == ["a", "b"]
 
 

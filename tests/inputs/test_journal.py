@@ -62,7 +62,8 @@ def test_a_removed_file_is_written_again_only_when_asked(canvas, cell, body):
     [
         ("Path('out.csv').write_text(f'x\\n{n}')", "pd.read_csv('out.csv').x.sum()"),
         (
-            "os.makedirs('out', exist_ok=True)\npd.DataFrame({'x': [n]}).to_parquet('out/a.parquet')",
+            "os.makedirs('out', exist_ok=True)\n"
+            "pd.DataFrame({'x': [n]}).to_parquet('out/a.parquet')",
             "pd.read_parquet('out').x.sum()",
         ),
         (

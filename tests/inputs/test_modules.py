@@ -114,3 +114,16 @@ def test_a_module_that_loads_its_data_on_first_use_is_not_reused_without_it(
     Path("in").write_text("2")
     cell("import importlib\nimportlib.reload(tools)")
     assert canvas["b"] == "2b"
+
+
+def test_a_copy_of_a_project_does_not_reuse_results_from_the_original(tmp_path):
+    tools = "import pathlib\ndef load(): return pathlib.Path(__file__).with_name('in').read_text()"
+    for project in "ab":
+        (folder := tmp_path / project).mkdir()
+        (folder / "tools.py").write_text(tools)
+        (folder / "in").write_text(project)
+        with Kernel(folder) as kernel:
+            kernel.node("inside", "import tools\ntools.load()")
+            kernel.run("import tools")
+            kernel.node("outside", "tools.load()")
+            assert kernel.eval("inside + outside") == project * 2

@@ -15,11 +15,14 @@ from canvasdag.inputs.hooks import (
     filesystem,
     imports,
     lookups,
+    native,
     outside,
     polars,
     workers,
 )
-from canvasdag.inputs.hooks.patching import Hook, report, swaps, undo
+from canvasdag.inputs.hooks.callers import Hook
+from canvasdag.inputs.hooks.patching import report, undo
+from canvasdag.inputs.hooks.swaps import swaps
 from canvasdag.inputs.recorder import active
 
 _lock = threading.Lock()
@@ -51,7 +54,7 @@ def _install() -> None:
     _events.update(filesystem.EVENTS | outside.EVENTS | databases.EVENTS | lookups.EVENTS)
     for part in (chance, clock, databases, environment, filesystem, lookups, outside, workers):
         part.install()
-    parts = arrow, chance, databases, environment, lookups, outside, polars, workers
+    parts = arrow, chance, databases, environment, lookups, native, outside, polars, workers
     imports.install({name: hook for part in parts for name, hook in part.LIBRARIES.items()})
 
 

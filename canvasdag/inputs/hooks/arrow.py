@@ -11,9 +11,9 @@ from types import FrameType, ModuleType
 
 from canvasdag.inputs.bytecode import arguments_at
 from canvasdag.inputs.files import Matches, Presence, everything_in, local_path
-from canvasdag.inputs.hooks.callers import Call, module_of
+from canvasdag.inputs.hooks.callers import Call, Hook, module_of
 from canvasdag.inputs.hooks.filesystem import path_in
-from canvasdag.inputs.hooks.patching import Hook, watch
+from canvasdag.inputs.hooks.patching import watch
 from canvasdag.inputs.journal import Change
 from canvasdag.inputs.recorder import NETWORK, Recorder
 

@@ -1,16 +1,17 @@
 """Finds out on whose behalf something happens: the user's, or a library's own."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import lru_cache
 from types import FrameType
 from typing import Any
 
 from canvasdag.inputs.origins import is_users
+from canvasdag.inputs.recorder import Recorder
 
 # Whatever happens below these is their own business: fonts, tracebacks, logs, probes, messages.
 _HOUSEKEEPING = (
-    *("canvasdag", "_frozen_importlib", "_frozen_importlib_external", "zipimport", "pkgutil"),
-    *("importlib._bootstrap", "importlib._bootstrap_external", "importlib.metadata"),
+    *("canvasdag", "_frozen_importlib", "zipimport"),
+    *("importlib._bootstrap", "importlib.metadata"),
     *("importlib_metadata", "linecache", "traceback", "warnings", "_py_warnings", "inspect"),
     *("logging", "loguru", "structlog", "platform", "sysconfig", "mimetypes", "zoneinfo"),
     *("gettext", "locale", "ctypes.util", "dateutil.tz", "pytz", "tzlocal", "threadpoolctl"),
@@ -24,6 +25,7 @@ _HOUSEKEEPING = (
 _HOUSEKEEPING_FUNCTIONS = frozenset(
     {
         ("tempfile", "_get_default_tempdir"),
+        ("importlib._bootstrap_external", "set_data"),
         ("shutil", "which"),
         ("shutil", "get_terminal_size"),
         ("shutil", "_rmtree_safe_fd"),
@@ -90,3 +92,7 @@ class Call:
     def consumer(self, through: Collection[str] = ()) -> str | None:
         """The library that wants the answer, past those that only hand it on. None: the user."""
         return next((package for package in self.packages() if package not in through), None)
+
+
+Hook = Callable[[Recorder, Call], None]
+"""Called just before the real thing, with no recorder active."""

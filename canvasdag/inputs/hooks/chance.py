@@ -13,7 +13,8 @@ from typing import Any
 from canvasdag.inputs.calling_thread import prefer_calling_thread
 from canvasdag.inputs.hazards import UNSEEDED
 from canvasdag.inputs.hooks.callers import Call, module_of
-from canvasdag.inputs.hooks.patching import Spy, report, set_member, swaps, undo, watch
+from canvasdag.inputs.hooks.patching import Spy, report, set_member, spend, undo, watch
+from canvasdag.inputs.hooks.swaps import swaps
 from canvasdag.inputs.recorder import Recorder, active, recording
 
 _GLOBAL = "uses the global random generator"
@@ -34,6 +35,7 @@ def _drawn(recorder: Recorder, call: Call) -> None:
         if _seeded_by_a_node.is_set():  # which expects every draw after that to be its own
             prefer_calling_thread(recorder)
         recorder.mark_volatile(_GLOBAL)
+        spend(recorder, _drawn)
 
 
 def _seeded(recorder: Recorder, call: Call) -> None:
@@ -47,6 +49,7 @@ def _seeded(recorder: Recorder, call: Call) -> None:
 def _system_asked(recorder: Recorder, call: Call) -> None:
     if call.consumer(_HANDS_ON) is None:  # libraries make ids all the time
         recorder.mark_volatile(UNSEEDED)
+        spend(recorder, _system_asked)
 
 
 def _entropy_of(recorder: Recorder) -> Counter[object]:
@@ -71,27 +74,27 @@ def _entropy_drawn(recorder: Recorder, call: Call) -> None:
 
 
 def _legacy_seeded(recorder: Recorder, call: Call) -> None:
-    if isinstance(call.args[0].lock, _ReportingLock):
+    if isinstance(call.args[0].lock, _QuietLock):
         _seeded_by_a_node.set()
         _drawn(recorder, call)
     elif call.argument(1, "seed") is not None and (drawn := _entropy_of(recorder)):
         drawn[_site(call)] = max(drawn[_site(call)] - 1, 0)
 
 
-class _ReportingLock:
+_RLock: Any = type(threading.RLock())
+
+
+class _QuietLock(_RLock):  # type: ignore[misc]
     """Every draw from a NumPy generator takes its lock, however the draw is spelled."""
 
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self.acquire, self.release = self._lock.acquire, self._lock.release
 
-    def __enter__(self) -> bool:
+class _ReportingLock(_QuietLock):
+    """The lock has this class while a node runs."""
+
+    def __enter__(self) -> Any:
         if active.get() is not None:
             report(_drawn, sys._getframe().f_back, (), {})
         return self.acquire()
-
-    def __exit__(self, *_: object) -> None:
-        self.release()
 
 
 def _replace_generator(numpy_random: Any, generator: object) -> None:
@@ -104,14 +107,16 @@ def _replace_generator(numpy_random: Any, generator: object) -> None:
 def _install_numpy(numpy_random: Any) -> None:
     members, original = vars(numpy_random.bit_generator), numpy_random.get_bit_generator()
     locks = {name: members[name] for name in ("Lock", "RLock") if name in members}
-    members.update(dict.fromkeys(locks, _ReportingLock))
+    members.update(dict.fromkeys(locks, _QuietLock))
     try:
         reporting = type(original)()
     finally:
         members.update(locks)
     _replace_generator(numpy_random, reporting)
     undo.callback(_replace_generator, numpy_random, original)
-    swaps.add(members, "randbits", Spy(members["randbits"], _entropy_drawn, _unreported))
+    swaps.add(reporting.lock, "__class__", _ReportingLock, _drawn)
+    entropy = Spy(members["randbits"], _entropy_drawn, _unreported)
+    swaps.add(numpy_random.bit_generator, "randbits", entropy)
     watch(numpy_random.MT19937, "_legacy_seeding", _legacy_seeded)
 
 

@@ -4,8 +4,8 @@ import datetime
 import time
 
 from canvasdag.inputs.hazards import CALENDAR_FUNCTIONS, CLOCK, CLOCK_FUNCTIONS
-from canvasdag.inputs.hooks.callers import Call
-from canvasdag.inputs.hooks.patching import Hook, watch, watch_lookup
+from canvasdag.inputs.hooks.callers import Call, Hook
+from canvasdag.inputs.hooks.patching import spend, watch, watch_lookup
 from canvasdag.inputs.recorder import Recorder
 
 # These read it only when asked to, as in `Timestamp("today")`.
@@ -17,6 +17,7 @@ _TELLS_TIME = frozenset(
 def _read(recorder: Recorder, call: Call) -> None:
     if call.frame is call.user or (call.frames and _TELLS_TIME.issuperset(call.packages())):
         recorder.mark_volatile(CLOCK)
+        spend(recorder, _read)
 
 
 def _read_unless_given(position: int) -> Hook:

@@ -15,9 +15,9 @@ from canvasdag.inputs.files import shown
 from canvasdag.inputs.hazards import sql_causes
 from canvasdag.inputs.hooks import lookups
 from canvasdag.inputs.hooks.arrow import note_use
-from canvasdag.inputs.hooks.callers import Call
+from canvasdag.inputs.hooks.callers import Call, Hook
 from canvasdag.inputs.hooks.filesystem import path_in
-from canvasdag.inputs.hooks.patching import Hook, call_as_caller, report, watch
+from canvasdag.inputs.hooks.patching import call_as_caller, report, watch
 from canvasdag.inputs.hooks.sql import Mentions, mentions
 from canvasdag.inputs.journal import Change
 from canvasdag.inputs.recorder import NETWORK, Recorder
@@ -126,7 +126,9 @@ def _statement_given(recorder: Recorder, call: Call) -> None:
         _note_write(recorder, path)
     if files and connection is not None and (found.tables or found.sources):
         named = {name.rpartition(".")[2].lower() for name in (*found.tables, *found.sources)}
-        if views := changing_views(connection) & named:
+        if (key := (changing_views, id(connection), len(files))) not in recorder.notes:
+            recorder.notes[key] = changing_views(connection)
+        if views := recorder.notes[key] & named:
             recorder.mark_volatile(f"reads the view `{min(views)}`, which changes by itself")
 
 

@@ -10,13 +10,14 @@ from canvasdag.inputs.base import Input
 from canvasdag.inputs.calling_thread import prefer_calling_thread
 from canvasdag.inputs.hooks.callers import Call
 from canvasdag.inputs.hooks.filesystem import PATH_MODULES
-from canvasdag.inputs.hooks.patching import report, undo, watch
+from canvasdag.inputs.hooks.patching import report, spend, undo, watch
 from canvasdag.inputs.recorder import Recorder, active
 from canvasdag.inputs.settings import (
     FORMATTING_GROUPS,
     NOT_STYLE,
     Environment,
     EnvironmentVariable,
+    LearningConfig,
     PandasBehaviour,
     PandasOption,
     PlotStyle,
@@ -110,6 +111,13 @@ def _style_set(recorder: Recorder, call: Call) -> None:
         recorder.read(PlotStyle("matplotlib"))
 
 
+def _config_asked(recorder: Recorder, call: Call) -> None:
+    if LearningConfig.changes() != {}:
+        prefer_calling_thread(recorder)
+    recorder.read(LearningConfig(""))
+    spend(recorder, _config_asked)
+
+
 def _replace_groups(spying: bool) -> None:
     for prefix, _ in option_groups(pandas_options()):
         *path, name = prefix.split(".")[:-1]
@@ -127,6 +135,7 @@ def _replace_groups(spying: bool) -> None:
 LIBRARIES: dict[str, Callable[[ModuleType], None]] = {
     "matplotlib": lambda module: watch(module.RcParams, "__setitem__", _style_set),
     "matplotlib.figure": lambda module: watch(module.Figure, "__init__", _figure_made),
+    "sklearn._config": lambda module: watch(module, "get_config set_config", _config_asked),
 }
 
 

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from types import FrameType
 
 from canvasdag.inputs.calling_thread import prefer_calling_thread
-from canvasdag.inputs.files import File, Matches, Presence, Size, Status, VisibleMatches
-from canvasdag.inputs.hooks.callers import Call, module_of
-from canvasdag.inputs.hooks.patching import Hook, watch
+from canvasdag.inputs.files import File, Link, Matches, Presence, Size, Status, VisibleMatches
+from canvasdag.inputs.hooks.callers import Call, Hook, module_of
+from canvasdag.inputs.hooks.patching import watch
 from canvasdag.inputs.journal import Change
 from canvasdag.inputs.origins import is_system_file
 from canvasdag.inputs.recorder import Recorder
@@ -20,7 +20,7 @@ PATH_MODULES = frozenset(
     {"os", "genericpath", "posixpath", "ntpath", "pathlib", "glob", "shutil", "io", "codecs"}
 )
 _SEARCHERS = frozenset({"glob", "rglob", "iglob", "_iglob", "_select_from", "select_from"})
-_ASKS_PRESENCE = ("exists", "lexists", "is", "realpath", "_joinrealpath", "resolve", "same")
+_ASKS_PRESENCE = ("exists", "lexists", "is", "resolve", "same")
 _WRITES = os.O_WRONLY | os.O_RDWR
 
 
@@ -88,6 +88,8 @@ def _examined(recorder: Recorder, call: Call) -> None:
     if path is None or call.kwargs.get("dir_fd") or any(map(_is_searching, call.frames)):
         return
     askers = [frame.f_code.co_name for frame in call.frames]
+    if "realpath" in askers:
+        return  # the links that it follows are what counts
     if "getsize" in askers:
         recorder.read(Size(path))
     elif any(name.startswith(_ASKS_PRESENCE) for name in askers) or call.passes({"shutil"}):
@@ -96,6 +98,11 @@ def _examined(recorder: Recorder, call: Call) -> None:
         recorder.read(Status(path))
     else:
         recorder.read(Presence(path))  # a library that cares for the content opens it next
+
+
+def _link_read(recorder: Recorder, call: Call) -> None:
+    if (path := path_in(call, call.argument(0, "path"))) is not None:
+        recorder.read(Link(path))
 
 
 def _changes(*positions: int, change: Change = Change.WRITE, whole: bool = False) -> Hook:
@@ -148,4 +155,5 @@ EVENTS: dict[str, Callable[[Recorder, Call], None]] = {
 def install() -> None:
     watch(os, "stat lstat access", _examined)
     watch(os.DirEntry, "stat", _examined)
+    watch(os, "readlink", _link_read)
     watch(os, "getcwd", _asked_folder)

@@ -3,14 +3,17 @@
 import importlib
 import sys
 from collections.abc import Callable
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import FunctionType, ModuleType
 from typing import Any
 
 from canvasdag.inputs import modules
+from canvasdag.inputs.files import File
 from canvasdag.inputs.hooks.callers import Call
-from canvasdag.inputs.hooks.patching import reroute, swaps, undo, watch
+from canvasdag.inputs.hooks.patching import reroute, undo, watch
+from canvasdag.inputs.hooks.swaps import swaps
 from canvasdag.inputs.libraries import is_local
+from canvasdag.inputs.origins import is_installed
 from canvasdag.inputs.recorder import Recorder, active, recording
 
 _waiting: dict[str, Callable[[ModuleType], None]] = {}
@@ -29,9 +32,9 @@ class _Loading:
 
     def original(self, spec: ModuleSpec) -> Any:
         recorder = active.get()
-        if recorder is not None and recorder.listening and is_local(spec):
-            return self._load_local(spec, recorder)
-        module = self._load(spec)
+        with recording(None):
+            is_watched = recorder is not None and recorder.listening and is_local(spec)
+        module = self._load_local(spec, recorder) if recorder and is_watched else self._load(spec)
         with recording(None):
             _arrived(spec.name)
         return module
@@ -78,10 +81,15 @@ def _reloaded(recorder: Recorder, call: Call) -> None:
     recorder.read(modules.ModuleSource(call.argument(0, "module").__name__))
 
 
+def _loaded_by_path(recorder: Recorder, call: Call) -> None:
+    if not is_installed(path := call.args[0].get_filename()):
+        recorder.read(File(path))
+
+
 def watch_aliases() -> None:
     """After `from time import time`, a local module holds a function that no patch reaches."""
     while modules.unhooked:
-        swaps.add_aliases(vars(modules.unhooked.popitem()[1]))
+        swaps.add_aliases(modules.unhooked.popitem()[1])
 
 
 def install(libraries: dict[str, Callable[[ModuleType], None]]) -> None:
@@ -90,6 +98,7 @@ def install(libraries: dict[str, Callable[[ModuleType], None]]) -> None:
     reroute(vars(importlib)["_bootstrap"]._load_unlocked, _Loading)
     watch(importlib, "import_module", _imported_by_name)
     watch(importlib, "reload", _reloaded)
+    watch(SourceFileLoader, "get_code", _loaded_by_path)
     for name in libraries.keys() & sys.modules.keys():
         if not getattr(sys.modules[name].__spec__, "_initializing", False):
             _arrived(name)

@@ -8,8 +8,9 @@ from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from canvasdag.inputs.bytecode import facts_of
-from canvasdag.inputs.hooks.callers import Call
-from canvasdag.inputs.hooks.patching import Hook, swaps, watch
+from canvasdag.inputs.hooks.callers import Call, Hook
+from canvasdag.inputs.hooks.patching import watch
+from canvasdag.inputs.hooks.swaps import swaps
 from canvasdag.inputs.recorder import Recorder, active
 
 _AT_NAME = re.compile(r"@([^\W\d]\w*)")
@@ -110,4 +111,4 @@ LIBRARIES: dict[str, Callable[[ModuleType], None]] = {
 
 
 def install() -> None:
-    swaps.add(vars(builtins), "globals", _globals)
+    swaps.add(builtins, "globals", _globals)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from types import ModuleType
 
 from canvasdag.inputs.calling_thread import prefer_calling_thread
-from canvasdag.inputs.hooks.callers import Call
-from canvasdag.inputs.hooks.patching import Hook, watch
+from canvasdag.inputs.hooks.callers import Call, Hook
+from canvasdag.inputs.hooks.patching import spend, watch
 from canvasdag.inputs.recorder import NETWORK, Recorder
 
 _POOLS = frozenset({"multiprocessing", "joblib", "concurrent"})
@@ -14,6 +14,7 @@ _POOLS = frozenset({"multiprocessing", "joblib", "concurrent"})
 
 def _connected(recorder: Recorder, call: Call) -> None:
     recorder.mark_outside(NETWORK)
+    spend(recorder, _connected)
 
 
 def _started_process(recorder: Recorder, call: Call) -> None:

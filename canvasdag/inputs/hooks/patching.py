@@ -9,19 +9,17 @@ import ctypes
 import gc
 import operator
 import sys
-import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache, partial, update_wrapper
-from types import CodeType, FrameType, FunctionType
+from types import CodeType, FrameType, FunctionType, MethodType
 from typing import Any
 
 from canvasdag.errors import CanvasError
-from canvasdag.inputs.hooks.callers import Call
+from canvasdag.inputs.hooks.callers import Call, Hook
+from canvasdag.inputs.hooks.swaps import swaps
 from canvasdag.inputs.recorder import Recorder, active
 
-Hook = Callable[[Recorder, Call], None]
-"""Called just before the real thing, with no recorder active."""
 Caller = Callable[..., Any]
 """Calls its first argument with the rest."""
 
@@ -42,7 +40,7 @@ def report(
 ) -> Call | None:
     """Run a hook, if a node's code is what led here."""
     recorder = active.get()
-    if recorder is None or not recorder.listening:
+    if recorder is None or not recorder.listening or hook in recorder.notes:
         return None
     token = active.set(None)
     try:
@@ -129,16 +127,15 @@ class _Method:
     """Outside a node it hands out the real method."""
 
     def __init__(self, original: Any, hook: Hook, call: Caller) -> None:
-        def method(*args: Any, **kwargs: Any) -> Any:
-            report(hook, sys._getframe().f_back, args, kwargs)
-            return call(original, *args, **kwargs)
-
-        self._original, self._wrapped = original, update_wrapper(method, original)
+        self._original, self._hook, self._call = original, hook, call
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
+        found = self._original.__get__(instance, owner)
         if active.get() is None:
-            return self._original.__get__(instance, owner)
-        return self._wrapped.__get__(instance, owner)
+            return found
+        if instance is None:  # unbound, static or bound to the class
+            return Spy(found, self._hook, self._call)
+        return MethodType(Spy(self._original, self._hook, self._call), instance)
 
 
 class _Fetched:
@@ -182,55 +179,10 @@ class Spy:
         return resolve_name, (f"{function.__module__ or 'random'}:{function.__name__}",)
 
 
-class Swaps:
-    """Entries of modules that hold something else while any node runs."""
-
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._entries: list[tuple[dict[str, Any], str, object, object]] = []
-        self._runs = 0
-
-    def add(self, members: dict[str, Any], name: str, stand_in: object) -> None:
-        with self._lock:
-            self._entries.append((members, name, members[name], stand_in))
-            if self._runs:
-                members[name] = stand_in
-
-    def add_aliases(self, members: dict[str, Any]) -> None:
-        """Swap these functions too in a module that has imported them by name."""
-        with self._lock:
-            stand_ins = {id(original): stand_in for _, _, original, stand_in in self._entries}
-            for name, value in list(members.items()):
-                if id(value) in stand_ins and not any(
-                    entry[0] is members and entry[1] == name for entry in self._entries
-                ):
-                    self.add(members, name, stand_ins[id(value)])
-
-    def enter(self) -> None:
-        with self._lock:
-            self._runs += 1
-            for members, name, original, stand_in in self._entries:
-                if members.get(name) is original:
-                    members[name] = stand_in
-
-    def leave(self) -> None:
-        with self._lock:
-            self._runs -= 1
-            if not self._runs:
-                self._restore()
-
-    def clear(self) -> None:
-        with self._lock:
-            self._restore()
-            self._entries.clear()
-
-    def _restore(self) -> None:
-        for members, name, original, stand_in in self._entries:
-            if members.get(name) is stand_in:
-                members[name] = original
-
-
-swaps = Swaps()
+def spend(recorder: Recorder, hook: Hook) -> None:
+    """A hook has nothing more to tell this run, whose loops should not pay for it."""
+    recorder.notes[hook] = True
+    swaps.rest(hook)
 
 
 def watch(owner: object, names: str, hook: Hook, call: Caller = operator.call) -> None:
@@ -246,7 +198,7 @@ def watch(owner: object, names: str, hook: Hook, call: Caller = operator.call) -
         elif member is not None and isinstance(owner, type):
             set_class_member(owner, name, _Method(member, hook, call))
         elif member is not None:
-            swaps.add(vars(owner), name, Spy(member, hook, call))
+            swaps.add(owner, name, Spy(member, hook, call), hook)
 
 
 def call_as_caller(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 _TOKEN = re.compile(
     r"""--[^\n]* | /\*.*?\*/ | '(?:[^']|'')*' | "(?:[^"]|"")*" | [\w$.]+ | \|\| | \S""",
@@ -33,6 +34,7 @@ class Mentions:
     is_query: bool = True
 
 
+@lru_cache(maxsize=256)
 def mentions(text: str) -> Mentions:
     tokens = [t for t in _TOKEN.findall(text) if not t.startswith(("--", "/*"))]
     keys = ["", *(token.lower() for token in tokens), "", ""]
@@ -62,7 +64,9 @@ def mentions(text: str) -> Mentions:
             found.is_obscure |= token[0] in "?$"
         elif verb == "import" and before == "database":
             found.sources.append(_unquoted(token))
-        elif in_tables and (before in _BEFORE_TABLE or before in (",", "(")) and after != "(":
+        elif in_tables and (before in _BEFORE_TABLE or before in (",", "(")):
+            if after == "(" and token[0] != "'":
+                continue  # a table function
             name = _unquoted(token)
             (found.tables if name.isidentifier() else found.sources).append(name)
             found.writes |= verb == "copy" and before == "from" and len(levels) == 1

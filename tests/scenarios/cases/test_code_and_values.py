@@ -300,7 +300,17 @@ HIDDEN = [
         50,
         "the style of `matplotlib` changed",
         change="import matplotlib\nmatplotlib.rcParams['figure.dpi'] = 50",
-        cleanup="sys.modules['matplotlib'].rc_file_defaults() if 'matplotlib' in sys.modules else 0",
+        cleanup="import matplotlib\nmatplotlib.rc_file_defaults()",
+    ),
+    Case(
+        "scikit-learn's configuration",
+        "from sklearn.preprocessing import Normalizer\n"
+        "type(Normalizer().fit_transform([[1.0]])).__name__",
+        "ndarray",
+        "DataFrame",
+        "the configuration of `sklearn` changed",
+        change="import sklearn\nsklearn.set_config(transform_output='pandas')",
+        cleanup="import sklearn\nsklearn.set_config(transform_output='default')",
     ),
 ]
 

@@ -1,5 +1,6 @@
 """Changes on disk that must reach a node, and those that must not."""
 
+import os
 import sqlite3
 from contextlib import closing
 
@@ -93,7 +94,7 @@ CASES = [
     reader("§.txt", "int(open(b'§.txt').read())"),
     reader("§.txt", "int(open(os.path.abspath('§.txt')).read())"),
     reader("§.txt", "int(os.read(os.open('§.txt', os.O_RDONLY), 9))"),
-    reader("§.txt", "int(open('./nowhere/../§.txt'.replace('nowhere/../', '')).read())", cause="§"),
+    reader("§/a.txt", "int(open('./§/../§//a.txt').read())", cause="a.txt` changed"),
     reader("§ é [1].txt", "int(open('§ é [1].txt').read())"),
     reader("§.txt", "int(np.loadtxt('§.txt'))"),
     reader("§.txt", "int(np.fromfile('§.txt', sep=' ')[0])"),
@@ -137,7 +138,8 @@ CASES = [
     reader("§.sqlite", "sqlite3.connect('§.sqlite').execute('select x from t').fetchone()[0]"),
     reader(
         "§.sqlite",
-        "int(pd.read_sql('select x from t', sqlite3.connect('file:§.sqlite?mode=ro', uri=True)).x[0])",
+        "db = sqlite3.connect('file:§.sqlite?mode=ro', uri=True)\n"
+        "int(pd.read_sql('select x from t', db).x[0])",
     ),
     reader(
         "§.sqlite",
@@ -147,7 +149,8 @@ CASES = [
     reader("§.txt", "§_load()", setup="def §_load():\n    return int(open('§.txt').read())"),
     reader(
         "§.csv",
-        "with ThreadPoolExecutor() as pool:\n    § = int(pool.submit(pd.read_csv, '§.csv').result().x[0])",
+        "with ThreadPoolExecutor() as pool:\n"
+        "    § = int(pool.submit(pd.read_csv, '§.csv').result().x[0])",
     ),
     reader(
         "§.txt",
@@ -169,7 +172,8 @@ CASES = [
     *folder_reader("parquet", "int(pd.read_parquet('§').x.sum())"),
     *folder_reader(
         "csv",
-        "import pyarrow.dataset as ds\nsum(ds.dataset('§', format='csv').to_table()[0].to_pylist())",
+        "import pyarrow.dataset as ds\n"
+        "sum(ds.dataset('§', format='csv').to_table()[0].to_pylist())",
     ),
     *folder_reader("csv", "pl.scan_csv('§/*.csv').sum().collect().item()"),
     *folder_reader("parquet", "pl.read_parquet('§').sum().item()"),
@@ -201,7 +205,7 @@ CASES = [
         "b",
         "a",
         "`§/a` changed",
-        files={"§/a": lambda p: (p.touch(), __import__("os").utime(p, (1, 1))), "§/b": ""},
+        files={"§/a": lambda p: (p.touch(), os.utime(p, (1, 1))), "§/b": ""},
         edit={"§/a": ""},
     ),
     Case(
@@ -221,6 +225,28 @@ CASES = [
         "`§/latest.txt` changed",
         files={"§/a.txt": "a", "§/b.txt": "b", "§/latest.txt": lambda p: p.symlink_to("a.txt")},
         edit=relink,
+    ),
+    Case(
+        "a link that the node resolves",
+        "Path('§/latest.txt').resolve().read_text()",
+        "a",
+        "b",
+        "`§/latest.txt` changed",
+        files={"§/a.txt": "a", "§/b.txt": "b", "§/latest.txt": lambda p: p.symlink_to("a.txt")},
+        edit=relink,
+    ),
+    *(
+        Case(body, body, 1, 22, "§.py` changed", files={"§.py": "n = 1"}, edit={"§.py": "n = 22"})
+        for body in (
+            "import runpy\nrunpy.run_path('§.py')['n']",
+            "from importlib import util\nspec = util.spec_from_file_location('m', '§.py')\n"
+            "spec.loader.exec_module(m := util.module_from_spec(spec))\nm.n",
+        )
+    ),
+    reader(
+        "§.xlsx",
+        "from python_calamine import CalamineWorkbook as Book\n"
+        "int(Book.from_path('§.xlsx').get_sheet_by_index(0).to_python()[1][0])",
     ),
     *(
         Case(f"--watch {path}", "1", 1, 1, "§", options=f"--watch {path}", files=files, edit=edit)

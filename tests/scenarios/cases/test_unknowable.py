@@ -28,10 +28,13 @@ logging.basicConfig(filename='notebook.log')
 FILES = {
     "local_tools.py": """
         import datetime, random
+        from random import choice
         from time import time
+        from numpy.random import rand
+        def draw(): return rand()
         def year(): return datetime.date.today().year
         def seconds(): return time()
-        def pick(): return random.choice([1, 2])
+        def pick(): return choice([1, 2])
         def double(n): return 2 * n
         """,
     "counter.py": "calls = []\ndef count(): calls.append(1)",
@@ -64,6 +67,7 @@ VOLATILE = {
     "random.random()": GLOBAL,
     "random.sample(range(9), 2)": GLOBAL,
     "local_tools.pick()": GLOBAL,
+    "local_tools.draw()": GLOBAL,
     "np.random.rand()": GLOBAL,
     "np.random.seed(0)\nnp.random.rand()": GLOBAL,
     "df.sample(2)": GLOBAL,
@@ -125,7 +129,8 @@ ORDINARY = [
     "with pd.option_context('display.max_rows', 2):\n    text = repr(df)\ntext",
     "with tempfile.TemporaryDirectory() as d:\n    df.to_parquet(d + '/a')\n"
     "    n = len(pd.read_parquet(d + '/a')) + len(os.listdir(d))\nn",
-    "with tempfile.NamedTemporaryFile() as f:\n    df.to_csv(f.name)\n    n = len(pd.read_csv(f.name))\nn",
+    "with tempfile.NamedTemporaryFile() as f:\n    df.to_csv(f.name)\n"
+    "    n = len(pd.read_csv(f.name))\nn",
     "import io\ndf.to_excel(io.BytesIO()); df.to_parquet(io.BytesIO())",
     f"{FOREST}Forest(2, random_state=0, n_jobs=2).fit(X, y).score(X, y)",
     f"{FOREST}{VALIDATE}(Forest(2, random_state=0), X, y, cv=2, n_jobs=2)",
