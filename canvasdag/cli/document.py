@@ -34,23 +34,38 @@ def kernel_name(content: dict[str, Any]) -> str:
 
 
 def parse(content: dict[str, Any], path: Path) -> NotebookNode:
-    """A valid notebook in the current format, with none of its old outputs."""
+    """The notebook in the current format, with none of its old outputs.
+
+    Like Jupyter, it accepts departures from the schema that do not affect what runs.
+    """
     nbformat = _nbformat()
     try:
+        for key in ("nbformat", "nbformat_minor"):
+            if type(version := content.get(key, 0)) is not int:
+                raise ValueError(f"`{key}` is {json.dumps(version)}, not a whole number")
+        for number, cell in enumerate(content.get("cells", ()), 1):
+            _check_cell(cell, number)
         with warnings.catch_warnings(action="ignore"):  # about cell ids, which it then repairs
             notebook = nbformat.convert(nbformat.reader.reads(json.dumps(content)), 4)
-            notebook.metadata.pop("widgets", None)
-            for cell in notebook.cells:
-                if cell.cell_type == "code":
-                    cell.outputs, cell.execution_count = [], None
-                    cell.metadata.pop("execution", None)
-            notebook = nbformat.v4.upgrade(notebook)
-            _, notebook = nbformat.validator.normalize(notebook, strip_invalid_metadata=False)
-            nbformat.validate(notebook, relax_add_props=True)
+            _, notebook = nbformat.validator.normalize(nbformat.v4.upgrade(notebook))
+        notebook.metadata.pop("widgets", None)
     except Exception as error:  # nbformat meets a wrong shape with whatever error comes first
         cause = str(error).partition("\n")[0][:200]
         raise CanvasError(f"{path} is not a valid notebook: {cause}") from None
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs, cell.execution_count = [], None
+            cell.metadata.pop("execution", None)
     return notebook
+
+
+def _check_cell(cell: object, number: int) -> None:
+    match cell:
+        case {"cell_type": "code" | "markdown" | "raw", "source": str() | list(), "metadata": {}}:
+            return
+        case {"cell_type": "code" | "markdown" | "raw"}:
+            raise ValueError(f"cell {number} lacks its `source` or its `metadata`")
+    raise ValueError(f"the `cell_type` of cell {number} is not code, markdown or raw")
 
 
 def code_cell(source: str, *tags: str) -> NotebookNode:

@@ -43,7 +43,9 @@ def test_bad_options_are_refused_before_any_cell_runs(project, options, cause):
         ('{"cells": [\n<<<<<<< HEAD\n', "line 2"),
         ("[1]", "is JSON, but not a notebook"),
         ('{"nbformat": 9}', "version 9"),
-        ('{"nbformat": 4, "nbformat_minor": 5, "metadata": {}, "cells": [3]}', "not a valid"),
+        ('{"nbformat": 4, "nbformat_minor": 5, "metadata": {}, "cells": [3]}', "of cell 1 is"),
+        ('{"nbformat": 4, "cells": [{"cell_type": "code"}]}', "cell 1 lacks its `source`"),
+        ('{"nbformat": "4"}', '`nbformat` is "4"'),
     ],
 )
 def test_an_unreadable_notebook_is_refused_in_one_line(project, content, cause):
@@ -55,10 +57,10 @@ def test_an_unreadable_notebook_is_refused_in_one_line(project, content, cause):
 
 
 def test_a_notebook_as_other_tools_save_it_runs_the_same(project):
-    """With a byte order mark, an older format, no kernel named, and keys that the format lacks."""
+    """With a byte order mark, an older format, and departures from the schema."""
     project.write(node("销售额", "2"), tagged("1 / 0", "skip-execution"))
     content = json.loads(nbformat.writes(nbformat.read(project.path, as_version=4)))
-    content["nbformat_minor"] = 2
+    content |= {"nbformat_minor": 2, "metadata": {"kernelspec": {"name": "python3"}}}
     for cell in content["cells"]:
         del cell["id"], cell["outputs"], cell["execution_count"]
         cell["editor"] = "other"
