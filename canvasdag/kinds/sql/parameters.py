@@ -15,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from canvasdag.errors import BodyError
+from canvasdag.kinds.protocol import RunContext
 from canvasdag.kinds.sql.text import Edit, Token, key_at, point_at
 from canvasdag.values import SqlTable
 
@@ -80,6 +81,11 @@ def placeholders(
             yield Edit(test.start, test.end, text)
         else:
             yield Edit(token.start, token.end, bind(name, value))
+
+
+def values_of(uses: Sequence[Use], context: RunContext) -> dict[str, object]:
+    names = dict.fromkeys(use.name for use in uses)
+    return {name: plain_value(name, context.borrow(name)) for name in names}
 
 
 def plain_value(name: str, value: Any) -> object:

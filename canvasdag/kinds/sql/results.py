@@ -1,25 +1,26 @@
 """Turns a DuckDB result into an Arrow table that loses no value and no type."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable, Mapping
 
 import duckdb
 import pyarrow as pa
 from duckdb.sqltypes import DuckDBPyType
 
-from canvasdag.kinds.sql.text import quote_name
+from canvasdag.errors import BodyError
+from canvasdag.kinds.sql.text import Edit, Rewritten, quote_name, tokenize
 
 _EXACT_TYPE = b"duckdb_type"
 # Arrow would get these cut short, wrapped around or as DuckDB's private bytes.
 _STORED_AS = {
-    "hugeint": "DECIMAL(38,0)",
-    "uhugeint": "DECIMAL(38,0)",
+    "uhugeint": "HUGEINT",
     "bignum": "VARCHAR",
     "bit": "VARCHAR",
     "time with time zone": "VARCHAR",
     "geometry": "VARCHAR",
     "variant": "JSON",
 }
-_RENAMED_BY_ARROW = ("UUID", "ENUM", "JSON", "TUPLE")
+_HIDDEN_BY_ARROW = re.compile("HUGEINT|UUID|ENUM|JSON|TUPLE")
 
 
 def exact_type(field: pa.Field) -> str | None:
@@ -28,35 +29,72 @@ def exact_type(field: pa.Field) -> str | None:
     return exact.decode() if exact else None
 
 
-def storable(relation: duckdb.DuckDBPyRelation) -> tuple[duckdb.DuckDBPyRelation, list[str]]:
-    """A relation that Arrow can hold, and each column's exact type where Arrow hides it."""
-    types = relation.types
-    stored = [_stored_type(type_) for type_ in types]
-    exact = [
-        str(type_) if cast or any(name in str(type_) for name in _RENAMED_BY_ARROW) else ""
-        for type_, cast in zip(types, stored, strict=True)
-    ]
-    if any(stored):
-        names = unique_names(relation.columns)
-        relation = relation.project(
-            ", ".join(
-                f"#{number}{f'::{cast}' if cast else ''} as {quote_name(name)}"
-                for number, (name, cast) in enumerate(zip(names, stored, strict=True), 1)
-            )
-        )
-    return relation, exact
+def with_exact_type(field: pa.Field, type_: str) -> pa.Field:
+    return field.with_metadata({_EXACT_TYPE: type_})
 
 
-def labelled(table: pa.Table, exact: list[str]) -> pa.Table:
-    """The table with unique names, and with the exact types from `storable` in its schema."""
-    names = unique_names(table.column_names)
-    fields = [
-        field.with_name(name).with_metadata({_EXACT_TYPE: type_})
-        if type_
-        else field.with_name(name)
-        for field, name, type_ in zip(table.schema, names, exact, strict=True)
-    ]
-    return pa.Table.from_arrays(table.columns, schema=pa.schema(fields))
+class Fetch:
+    """One query on a DuckDB connection. After an error, `sent` is the text that caused it."""
+
+    def __init__(self, code: str, edits: Iterable[Edit] = ()) -> None:
+        self._edits = list(edits)
+        self.sent = Rewritten(code, self._edits)
+
+    def table(
+        self,
+        cursor: duckdb.DuckDBPyConnection,
+        values: Mapping[str, object],
+        report: Callable[[int], None] | None = None,
+    ) -> pa.Table:
+        """`report` is told the number of rows so far."""
+        relation = cursor.sql(self.sent.text, params=values or None)
+        names, types = unique_names(relation.columns), relation.types
+        casts = [_stored_type(type_) for type_ in types]
+        if any(casts):
+            self._wrap(casts)
+            relation = cursor.sql(self.sent.text, params=values or None)
+        table = _in_batches(relation, report) if report else relation.to_arrow_table()
+        fields = []
+        for name, type_, cast, column in zip(names, types, casts, table.columns, strict=True):
+            field = pa.field(name, column.type)
+            if cast or _HIDDEN_BY_ARROW.search(str(type_)):
+                field = with_exact_type(field, str(type_))
+            if "HUGEINT" in str(type_):
+                _check_digits(name, column)
+            fields.append(field)
+        return pa.Table.from_arrays(table.columns, schema=pa.schema(fields))
+
+    def _wrap(self, casts: list[str | None]) -> None:
+        columns = ", ".join(f"#{n}::{cast}" if cast else f"#{n}" for n, cast in enumerate(casts, 1))
+        code = self.sent.code
+        tokens = [token for token in tokenize(code) if token.key != ";"]
+        before = Edit(0, tokens[0].start, f"select {columns} from (")
+        self.sent = Rewritten(code, [before, *self._edits, Edit(tokens[-1].end, len(code), ")")])
+
+
+def _in_batches(relation: duckdb.DuckDBPyRelation, report: Callable[[int], None]) -> pa.Table:
+    batches, rows = [], 0
+    with relation.to_arrow_reader() as reader:
+        try:
+            for batch in reader:
+                batches.append(batch)
+                rows += batch.num_rows
+                report(rows)
+        except (OSError, pa.ArrowException) as error:  # Arrow's stream passes on only the text
+            if "Query interrupted" in str(error):
+                raise KeyboardInterrupt from None
+            raise duckdb.Error(str(error)) from None
+        return pa.Table.from_batches(batches, reader.schema)
+
+
+def _check_digits(name: str, column: pa.ChunkedArray) -> None:
+    try:
+        column.validate(full=True)
+    except pa.ArrowInvalid:
+        raise BodyError(
+            f"`{name}` has a number of more than 38 digits, which cannot be stored exactly. "
+            "Cast it to VARCHAR or DOUBLE."
+        ) from None
 
 
 def unique_names(names: Iterable[str]) -> list[str]:

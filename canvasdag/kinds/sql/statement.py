@@ -64,6 +64,8 @@ def _writes(tokens: Sequence[Token], index: int) -> bool:
         "plan",
     ):
         return word in _COMMANDS and word != "analyze"
+    if tokens[0].key == "explain" and key_at(tokens, 1) == "(" and _follows_options(tokens, index):
+        return word in _COMMANDS
     if word in _ROW_CHANGES and before in ("(", ")"):
         # These words also name columns and functions, so what follows them decides.
         if word == "update":
@@ -81,3 +83,7 @@ def _selects(tokens: Sequence[Token], index: int) -> bool:
         if level < 0 or (level == 0 and tokens[earlier].key in ("select", "unpivot")):
             return tokens[earlier].key == "select"
     return False
+
+
+def _follows_options(tokens: Sequence[Token], index: int) -> bool:
+    return tokens[index - 1].key == ")" and all(token.depth for token in tokens[2 : index - 1])

@@ -13,6 +13,7 @@ class Columns:
     def __init__(self, syntax: Syntax, sources: Sources) -> None:
         self._named: set[str] = set()
         self._last_parts: set[str] = set()
+        self._starred: set[str] = set()
         self._whole: set[int] = set()
         self._unknown = syntax.tree is None or sources.reads_catalog
         self._unknown |= any(call.name in ("query", *TABLE_READERS) for call in sources.calls)
@@ -30,6 +31,10 @@ class Columns:
             if (node["alias"] or default_alias(use.name)).lower() in self._last_parts:
                 return None  # it may stand for the whole row, as a struct
         return frozenset(self._named)
+
+    def mentions(self, name: str) -> bool:
+        """Whether the query has this name for a column, or for the table of one."""
+        return name.lower() in {word.lower() for word in self._named | self._starred}
 
     def _visit(self, node: Node) -> None:
         kind = node.get("type")
@@ -54,6 +59,7 @@ class Columns:
         self._last_parts.update(part.lower() for part in parts[-1:])
 
     def _use_whole(self, table: Node, only: str = "") -> None:
+        self._starred.add(only)
         joined = list(_joined(table))
         chosen = [
             node

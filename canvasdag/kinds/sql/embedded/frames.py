@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from canvasdag.errors import BodyError
+from canvasdag.kinds.sql.cells import array_of
 from canvasdag.kinds.sql.embedded.database import Cursor
 from canvasdag.kinds.sql.results import exact_type
 from canvasdag.kinds.sql.text import quote_name
@@ -121,10 +122,10 @@ def _scannable_column(column: pd.Series) -> pd.Series:
         return column
     if isinstance(dtype, pd.CategoricalDtype):
         if isinstance(dtype.categories, pd.IntervalIndex | pd.PeriodIndex):
-            return column.cat.rename_categories(dtype.categories.astype("str"))
+            return column.cat.rename_categories(list(dtype.categories.astype("str")))
         return _from_objects(column.astype(object))
     if isinstance(dtype, pd.SparseDtype):
-        return _scannable_column(column.sparse.to_dense())
+        return _scannable_column(pd.Series(np.asarray(column)))
     if isinstance(dtype, np.dtype) and not dtype.isnative:
         return column.astype(dtype.newbyteorder("="))
     return _from_objects(column) if dtype == np.dtype(object) else column.astype("str")
@@ -134,8 +135,7 @@ def _from_objects(column: pd.Series) -> pd.Series:
     """DuckDB would choose the type from a sample of the rows, and force the others into it."""
     if pd.api.types.infer_dtype(column) == "string":
         return column
-    try:
-        array = pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
+    array = array_of(column, from_pandas=True)
+    if array is None:
         return column.astype("str")
     return pd.Series(pd.arrays.ArrowExtensionArray(array), copy=False)

@@ -66,10 +66,8 @@ class Sources:
         self.calls.append(Source(name, node, tokens[first : last + 1], arguments, ctes))
         if name in TABLE_READERS and arguments and len(arguments[0]) == 1:
             table = arguments[0][0]
-            if table.kind != "parameter" and table.name.lower() not in ctes:
-                (self.files if is_path(table.name) else self.tables).append(
-                    Source(table.name, {}, [table])
-                )
+            if table.name.isidentifier() and table.name.lower() not in ctes:
+                self.tables.append(Source(table.name, {}, [table]))
 
     def _guess(self, syntax: Syntax) -> None:
         """With no tree, any name may be a table."""

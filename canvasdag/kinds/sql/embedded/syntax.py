@@ -16,6 +16,8 @@ from canvasdag.kinds.sql.text import Edit, Rewritten, Token, items, key_at, poin
 Node = dict[str, Any]
 
 _LOCATIONS = re.compile(r'"query_location(?:_length)?":\d+,?')
+_NOWHERE = 2**64 - 1
+_BEFORE_BARE_TABLE = ("describe", "desc", "show", "summarize", "table")
 _PIVOT_LIST = " in ('values found in the data')"
 _AFTER_PIVOT_ON = ("using", "group", "order", "limit", "offset", "union", "except", "intersect")
 
@@ -23,8 +25,8 @@ _AFTER_PIVOT_ON = ("using", "group", "order", "limit", "offset", "union", "excep
 class Syntax:
     """A parsed query. Making one raises BodyError for a body that is not a single query."""
 
-    def __init__(self, code: str) -> None:
-        self.code = code
+    def __init__(self, code: str, outer_ctes: frozenset[str]) -> None:
+        self.code, self._outer_ctes = code, outer_ctes
         self.tokens = single_query(code, tokenize(code))
         pivots = list(_pivot_lists(self.tokens))
         self.pivots_on_data = bool(pivots)
@@ -67,15 +69,19 @@ class Syntax:
 
     def walk(self) -> Iterator[tuple[Node, frozenset[str]]]:
         """Each part of the tree, with the lowercase names of the CTEs that it can see."""
-        return walk(self.tree)
+        return walk(self.tree, self._outer_ctes)
 
     def index_of(self, node: Node) -> int:
         """The index of the token at which a table or a call starts."""
+        if node["query_location"] == _NOWHERE:  # as for the table in `describe orders`
+            first = node["qualified_name"]["path"][0]
+            return next(
+                index
+                for index, token in enumerate(self.tokens)
+                if token.name == first and key_at(self.tokens, index - 1) in _BEFORE_BARE_TABLE
+            )
         offset = self._parsed.origin_of_byte(node["query_location"])
         return bisect_left(self.tokens, offset, key=lambda token: token.start)
-
-    def text_of(self, tokens: Sequence[Token]) -> str:
-        return self.code[tokens[0].start : tokens[-1].end]
 
 
 def _load(serialized: str) -> Node | None:
@@ -86,8 +92,8 @@ def _load(serialized: str) -> Node | None:
     return None if answer["error"] else dict(answer["statements"][0]["node"])
 
 
-def walk(root: object) -> Iterator[tuple[Node, frozenset[str]]]:
-    stack: list[tuple[object, frozenset[str]]] = [(root, frozenset())]
+def walk(root: object, ctes: frozenset[str] = frozenset()) -> Iterator[tuple[Node, frozenset[str]]]:
+    stack: list[tuple[object, frozenset[str]]] = [(root, ctes)]
     while stack:
         node, visible = stack.pop()
         if isinstance(node, list):

@@ -51,6 +51,19 @@ def volatile_causes(syntax: Syntax) -> Iterator[str]:
             yield "takes a sample with no seed (add REPEATABLE (1))"
 
 
+def unknown_functions(syntax: Syntax) -> list[str]:
+    """The functions that a query calls and DuckDB lacks: a database's macros, or Python's."""
+    called = {node["function_name"].lower() for node, _ in syntax.walk() if "function_name" in node}
+    return sorted(called - _built_in_functions())
+
+
+@cache
+def _built_in_functions() -> frozenset[str]:
+    with session() as cursor:
+        names = cursor.execute("select distinct function_name from duckdb_functions()").fetchall()
+    return frozenset(name for (name,) in names)
+
+
 def _cause(function: str) -> str:
     if _CLOCK.fullmatch(function):
         return f"reads the clock ({function}())"
