@@ -8,10 +8,12 @@ const PAUSE = 300;
 export function loadAhead(canvas: Canvas): void {
   const { panel, link } = canvas;
   let asked = '';
+  let waiting = false;
 
-  const ask = debounced(() => {
+  const ask = () => {
+    waiting = !link.idle;
     const model = panel.isDisposed ? null : panel.content.activeCell?.model;
-    if (model?.type !== 'code' || !link.idle) {
+    if (model?.type !== 'code' || waiting) {
       return;
     }
     const source = model.sharedModel.getSource();
@@ -26,7 +28,11 @@ export function loadAhead(canvas: Canvas): void {
       asked = question;
       link.send({ type: 'cursor', source });
     }
-  }, PAUSE);
-  canvas.changed.connect(ask);
-  panel.sessionContext.statusChanged.connect(ask, panel);
+  };
+  canvas.changed.connect(debounced(ask, PAUSE));
+  panel.sessionContext.statusChanged.connect(() => {
+    if (waiting) {
+      ask();
+    }
+  }, panel);
 }

@@ -40,6 +40,7 @@ export function makeNode(canvas: Canvas): void {
     notebook.activeCellIndex = above + 1;
   }
   notebook.mode = 'edit';
+  cell.editor?.focus();
   const column = MAGIC.length + 1;
   cell.editor?.setSelection({
     start: { line: 0, column },

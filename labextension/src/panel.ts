@@ -102,16 +102,14 @@ export class GraphPanel extends Panel {
       this.viewport.show(null);
       return;
     }
-    const { svg, cards } = canvas.link.picture;
-    const isNew = !svg?.isConnected;
     const active = canvas.active?.node?.name;
     const moved = active !== this.lastActive;
-    this.viewport.show(svg);
+    this.viewport.show(canvas.link.picture.svg);
     if (moved) {
       this.chosen = this.lastActive = active;
     }
-    if (moved || isNew) {
-      this.viewport.reveal(cards.get(active ?? ''));
+    if (moved && active) {
+      this.viewport.reveal(active);
     }
     this.decorate(canvas, look);
     this.describe(canvas, look);

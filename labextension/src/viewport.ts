@@ -19,7 +19,7 @@ export class Viewport {
   private centre: Point = { x: 0, y: 0 };
   private zoom = 1;
   private following = true;
-  private card: SVGGElement | undefined;
+  private revealed = '';
 
   constructor(onClick: (name: string) => void, onDoubleClick: (name: string) => void) {
     const { node } = this;
@@ -52,8 +52,9 @@ export class Viewport {
   }
 
   /** Bring a card into view, close enough to read. */
-  reveal(card: SVGGElement | undefined): void {
-    this.card = card;
+  reveal(name: string): void {
+    this.revealed = name;
+    const { card } = this;
     if (card && !this.following && !this.shows(card)) {
       this.centre = centreOf(card);
     }
@@ -63,7 +64,12 @@ export class Viewport {
   /** Show the whole graph, and follow it again. */
   fit(): void {
     this.following = true;
-    this.reveal(undefined);
+    this.revealed = '';
+    this.place();
+  }
+
+  private get card(): SVGGElement | null | undefined {
+    return this.svg?.querySelector<SVGGElement>(`[data-node="${CSS.escape(this.revealed)}"]`);
   }
 
   private place(): void {
@@ -80,7 +86,11 @@ export class Viewport {
       );
       const card = whole < READABLE ? this.card : undefined;
       this.zoom = card ? CLOSE_UP : whole;
-      this.centre = card ? centreOf(card) : { x: this.size.width / 2, y: this.size.height / 2 };
+      const { x, y } = card ? centreOf(card) : { x: 0, y: 0 };
+      this.centre = {
+        x: withinGraph(x, this.size.width, (width - room) / this.zoom),
+        y: withinGraph(y, this.size.height, (height - room) / this.zoom)
+      };
     }
     const [across, down] = [width / this.zoom, height / this.zoom];
     const corner = [this.centre.x - across / 2, this.centre.y - down / 2];
@@ -138,6 +148,11 @@ export class Viewport {
     this.following = false;
     this.place();
   }
+}
+
+/** The nearest middle from which a view of this `span` wastes no room outside the graph. */
+function withinGraph(middle: number, length: number, span: number): number {
+  return span >= length ? length / 2 : Math.max(span / 2, Math.min(length - span / 2, middle));
 }
 
 function centreOf(card: SVGGElement): Point {

@@ -2,7 +2,6 @@
 
 from canvasdag.widget.layout import CARD_HEIGHT, CARD_WIDTH, COLUMN_GAP, ROW_GAP, Layout, Point
 
-_GAP = 40
 _SPREAD = (CARD_WIDTH + ROW_GAP) / (CARD_HEIGHT + ROW_GAP)
 
 
@@ -18,5 +17,5 @@ def _turned(point: Point) -> Point:
     """A column of cards becomes a row. Cards keep their shape, so gaps scale apart from them."""
     column, along = divmod(point[0], CARD_WIDTH + COLUMN_GAP)
     in_card, in_gap = min(along, CARD_WIDTH), max(along - CARD_WIDTH, 0)
-    down = in_card * CARD_HEIGHT / CARD_WIDTH + in_gap * _GAP / COLUMN_GAP
-    return round(point[1] * _SPREAD, 1), round(column * (CARD_HEIGHT + _GAP) + down, 1)
+    down = in_card * CARD_HEIGHT / CARD_WIDTH + in_gap
+    return round(point[1] * _SPREAD, 1), round(column * (CARD_HEIGHT + COLUMN_GAP) + down, 1)

@@ -67,10 +67,13 @@
 .canvasdag-side {
   display: flex;
   flex-direction: column;
-  min-width: 340px !important; /* the side bar sets a minimum on each of its panels */
   background: var(--jp-layout-color1);
   color: var(--jp-ui-font-color1);
   font: var(--jp-ui-font-size1) / 1.4 var(--jp-ui-font-family);
+}
+/* JupyterLab's side bar grows to fit. Notebook's would cut the panel off. */
+.jp-LabShell #canvasdag-panel {
+  min-width: 340px;
 }
 .canvasdag-side > * {
   flex: none;
