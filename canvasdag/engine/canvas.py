@@ -123,11 +123,7 @@ class Canvas(Configurable):
             shop.memory.trim()
             return view
 
-        try:
-            return self.engine.read(name, take)
-        finally:
-            if shop.memory.exposed:
-                shop.memory.distrust()
+        return self.engine.read(name, take)
 
     def __contains__(self, name: object) -> bool:
         return name in self.board.owners

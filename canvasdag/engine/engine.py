@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 from canvasdag.engine.board import Board
@@ -161,9 +161,12 @@ class Engine:
                 started = start()
                 if isinstance(started, Refresh):
                     self.scheduler.executor.callers.append(started)
-        finally:
             if isinstance(started, Refresh):
                 started.wait()
+        except KeyboardInterrupt:
+            if isinstance(started, Refresh):
+                started.give_up()
+            raise
         return started
 
     def read(self, name: str, take: Callable[[], T]) -> T:
@@ -173,8 +176,7 @@ class Engine:
             try:
                 return take()
             except ValueLost as lost:
-                with self.changing():
-                    self.scheduler.lose([self.board[lost.name]])
+                self.run(partial(self._recover, lost))
             except NeedsNode:
                 if self.board[name].examined or self.board[name].state is State.ERROR:
                     break
@@ -184,6 +186,10 @@ class Engine:
         node = self.board[name]
         state = "failed" if node.state is State.ERROR else f"is {node.state}"
         return NoValueError(f"`{name}` has no current value. Its node {state}: {node.reason}")
+
+    def _recover(self, lost: ValueLost) -> Refresh:
+        """Compute a value again, and let its descendants find that they are still current."""
+        return self.scheduler.request(self.scheduler.lose([self.board[lost.name]]))
 
     def _retire(self, node: Node) -> None:
         for name in node.declaration.names:

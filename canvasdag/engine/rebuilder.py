@@ -73,8 +73,8 @@ class Rebuilder:
                 return Hold(f"waits for `{name}`, which was removed")
         return None
 
-    def decide(self, node: Node, *, asked: bool, forced: bool) -> Verdict:
-        """For a node whose parents are all current."""
+    def decide(self, node: Node, *, asked: bool, forced: bool, cause: str = "") -> Verdict:
+        """For a node whose parents are all current. `cause` says why a run was thrown away."""
         if forced:
             return Execute("forced")
         held = node.result if node.result and node.result.trace.key == node.key else None
@@ -86,9 +86,12 @@ class Rebuilder:
             if not is_due(node, trace) and self._matches(trace, seen):
                 return Reuse(Result(trace), "same code and inputs as a stored run")
         reason = self._why(node, stored, seen)
+        node.effects = node.effects or next((tuple(t.effects) for t in stored if t.effects), ())
         if node.is_manual and not asked:
-            cause = f"it {node.effects[0]}" if node.effects else "it is --manual"
-            return Hold(f"{reason}, but {cause}: run its cell or `%canvas_refresh {node.name}`")
+            why = f"it {node.effects[0]}" if node.effects else "it is --manual"
+            return Hold(
+                f"{cause or reason}, but {why}: run its cell or `%canvas_refresh {node.name}`"
+            )
         return Execute(reason, stored[0].finished_at if stored else 0.0)
 
     def has_run(self, node: Node) -> bool:

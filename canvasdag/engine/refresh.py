@@ -26,6 +26,8 @@ class Refresh:
         self.done = False
         self.cancelled = False
         self.outstanding: set[Node] = set()
+        self.asked: set[Node] = set()
+        """The nodes that it asked for, and that have had no effect for it yet."""
         self.runs: Counter[Node] = Counter()
         self.outcomes: dict[Node, str] = {}
         self._lock, self._executor, self._cancel = lock, executor, cancel
@@ -50,18 +52,18 @@ class Refresh:
                 if interrupted:  # the node swallowed it, or turned it into another error
                     raise KeyboardInterrupt
         except KeyboardInterrupt:
-            with interrupts_outside(self._lock), self._lock:
-                executor.release_calling_thread()
-                self._cancel(None)
+            self.give_up()
             raise
         finally:
-            with self._lock:
-                with suppress(ValueError):
-                    executor.callers.remove(self)
-                for run in executor.running:
-                    run.attended = run.attended and bool(executor.callers)
-                executor.dispatch()
+            self._leave()
         return self.report
+
+    def give_up(self) -> None:
+        """The waiting thread was interrupted."""
+        with interrupts_outside(self._lock), self._lock:
+            self._executor.release_calling_thread()
+            self._cancel(None)
+            self._leave()
 
     def wants(self, run: Run) -> bool:
         return run.node in self.outstanding
@@ -89,6 +91,15 @@ class Refresh:
         self.report.elapsed = time.perf_counter() - self._started
         self.done = True
         self.wake()
+
+    def _leave(self) -> None:
+        executor = self._executor
+        with self._lock:
+            if self in executor.callers:
+                executor.callers.remove(self)
+            for run in executor.running:
+                run.attended = run.attended and bool(executor.callers)
+            executor.dispatch()
 
     def _step(self) -> None:
         with self._lock:

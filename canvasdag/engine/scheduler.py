@@ -69,6 +69,9 @@ class Scheduler:
         self._refreshes[refresh] = stack = ExitStack()
         names = {node.name for node in targets}
         wanted = self._enlist(names, {refresh})
+        refresh.asked = {node for node in targets if node.asked}
+        if self._shop.memory.exposed:
+            self._shop.memory.distrust()
         for node in targets:
             if node.state is State.SUCCESS:
                 refresh.note(node, "reused")
@@ -97,7 +100,7 @@ class Scheduler:
         while queue:
             node, reason, is_root = queue.popleft()
             task = self._tasks.get(node)
-            was_settled = node.state is not State.PENDING or (task and task.run)
+            was_settled = node.state is not State.PENDING or node.examined or (task and task.run)
             node.examined, node.blocker = False, ""
             if not (was_settled or is_root):
                 continue
@@ -262,7 +265,8 @@ class Scheduler:
                 shop.watch.add(node, {v: v.observe(shop.scene) for v in met}), node
             )
             raise
-        verdict = shop.rebuilder.decide(node, asked=node.asked, forced=node.forced)
+        cause = "an input changed during its run" if task.attempts else ""
+        verdict = shop.rebuilder.decide(node, asked=node.asked, forced=node.forced, cause=cause)
         if isinstance(verdict, Hold):
             self._hold(node, verdict.reason)
         elif isinstance(verdict, Reuse):
@@ -374,6 +378,8 @@ class Scheduler:
     def _note_effects(self, node: Node, run: Run) -> None:
         if effects := run.reading.recorder.effects:
             node.effects, node.asked, node.forced = tuple(effects), False, False
+            for refresh in self._refreshes:
+                refresh.asked.discard(node)
 
     def _abandon(self, node: Node, task: _Task) -> None:
         if task.run is not None:
@@ -391,7 +397,9 @@ class Scheduler:
     def _succeed(self, node: Node, result: Result, reason: str, reused: bool) -> None:
         trace = result.trace
         self._hold_result(node, result)
-        node.last, node.effects, node.reused = trace, tuple(trace.effects), reused
+        # Code that once had an effect can have it again, whatever this run did.
+        earlier = node.effects if node.last and node.last.key == trace.key else ()
+        node.last, node.effects, node.reused = trace, tuple(trace.effects) or earlier, reused
         node.failure = node.log = None
         node.asked = node.forced = node.solo = False
         node.races, node.doubted = 0, ""
@@ -457,6 +465,8 @@ class Scheduler:
                 if node in refresh.outcomes and refresh.runs[node] < _RUNS_PER_REFRESH
             }
             self._enlist(again, {refresh})
+            for node in refresh.asked.intersection(nodes):
+                node.asked = node.name in again
         for node in nodes:
             if any(refresh.runs[node] >= _RUNS_PER_REFRESH for refresh in self._refreshes):
                 self.changed.pop(node, None)

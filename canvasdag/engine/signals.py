@@ -83,10 +83,14 @@ def interrupts_outside(
         yield raised
         return
 
+    timers: list[threading.Timer] = []
+
     def handle(number: int, frame: Any) -> None:
         if lock._is_owned():
-            threading.Timer(0.002, _thread.interrupt_main).start()
+            timers.append(timer := threading.Timer(0.002, _thread.interrupt_main))
+            timer.start()
             return
+        timers.clear()
         try:
             handler(number, frame)
         except KeyboardInterrupt:
@@ -99,4 +103,9 @@ def interrupts_outside(
     try:
         yield raised
     finally:
+        held_back = bool(timers)
+        for timer in timers:  # later, it could land anywhere
+            timer.cancel()
         signal.signal(signal.SIGINT, previous)
+        if held_back:
+            handler(signal.SIGINT, None)

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 from collections.abc import Collection
 from contextlib import ExitStack, suppress
 from threading import get_ident
@@ -19,6 +20,7 @@ from canvasdag.graph import Declaration
 from canvasdag.inputs.reach import WORD
 from canvasdag.inputs.tracking import remove_hooks
 from canvasdag.kernel import wording
+from canvasdag.kernel.arguments import NODE
 from canvasdag.kernel.cells import Cells
 from canvasdag.kernel.controls import Controls
 from canvasdag.kernel.host import ShellHost
@@ -26,6 +28,8 @@ from canvasdag.kernel.plain import PlainCells
 from canvasdag.kernel.queue import RunQueue
 from canvasdag.kernel.statements import HOOK
 from canvasdag.kernel.tracebacks import Tracebacks
+
+_DECLARES = re.compile(r"^\s*%%canvas_node|run_cell_magic", re.MULTILINE)
 
 
 class Notebook:
@@ -49,7 +53,7 @@ class Notebook:
         self._deleted: set[str | None] = set()
         self._depth = 0
         self._rewrite_due = self._is_timed = False
-        self._declared = False
+        self._is_node_cell = False
 
         undo.callback(remove_hooks)
         undo.callback(restore_streams)
@@ -91,7 +95,6 @@ class Notebook:
         engine, name, queue = self.canvas.engine, declaration.name, self.queue
         started = queue.claim(declaration)
         node = self._board.nodes[name] if started else self.declare(declaration, self.cell_id)
-        self._declared = True
 
         def start() -> Refresh | None:
             engine.scheduler.postponed.discard(name)
@@ -151,7 +154,10 @@ class Notebook:
         self._depth += 1
         if self._depth > 1:  # a cell that %%capture or %run started
             return
-        self.cell_id, self._declared = info.cell_id, False
+        self.cell_id, self._is_node_cell = (
+            info.cell_id,
+            info.raw_cell.lstrip().startswith(NODE.prog),
+        )
         self._cell_thread = get_ident()
         self.plain.begin()
         self.cells.begin(updates_between=info.cell_id is not None)
@@ -163,8 +169,9 @@ class Notebook:
             return
         engine = self.canvas.engine
         self.retire_cells(newly_deleted)
-        if not info.raw_cell.lstrip().startswith("%%"):
+        if not _DECLARES.search(info.raw_cell):
             self.retire_cells([self.cell_id])
+        if not self._is_node_cell:
             # What changed between cells is not this cell's doing, and waits until it is read.
             engine.sweep_outside()
         with self._board.lock:
@@ -180,7 +187,7 @@ class Notebook:
         interrupted = isinstance(getattr(result, "error_in_exec", None), KeyboardInterrupt)
         if interrupted or ((result is None or not result.success) and self._stops_on_error()):
             self.queue.abort()
-        if self._board.nodes and not self._declared:
+        if self._board.nodes and not self._is_node_cell:
             with suppress(KeyboardInterrupt):
                 self._after_plain_cell(propagate=not interrupted)
         while self.host.notices:

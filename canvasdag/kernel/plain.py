@@ -85,17 +85,27 @@ class PlainCells:
         report = engine.run(lambda: engine.start_reading(nodes, self.named)).report
         if report.executed or report.failed:
             self._tell(report)
-        for name in names:
-            if engine.board[name].state is not State.SUCCESS:
-                continue
-            with suppress(NoValueError):
-                try:
-                    binding = supply.bind(name)
-                except NeedsNode:
-                    binding = engine.read(name, lambda name=name: supply.bind(name))  # type: ignore[misc]
-                supply.pinned[name] += name not in self._touched
-                if name not in self._touched or self._touched[name][0] is not binding:
-                    self._touched[name] = binding, self._digest_when_bound(binding)
+        done: set[str] = set()
+        # Twice, since computing a lost value again takes its descendants' variables away.
+        for name in [*names, *names]:
+            is_bound = name in self._touched and supply.bindings.get(name) is self._touched[name][0]
+            if engine.board[name].state is State.SUCCESS and not (is_bound and name in done):
+                done.add(name)
+                with suppress(NoValueError):
+                    self._touch(name)
+
+    def _touch(self, name: str) -> None:
+        engine = self._canvas.engine
+        supply = engine.shop.supply
+        try:
+            binding = supply.bind(name)
+        except NeedsNode:
+            binding = engine.read(name, lambda: supply.bind(name))
+        if name not in self._touched or self._touched[name][0] is not binding:
+            supply.pinned[name] += name not in self._touched
+            self._touched[name] = binding, self._digest_when_bound(binding)
+            # The cell may keep a view, through which any later code can write.
+            engine.shop.memory.exposed = engine.shop.memory.exposed or shares_memory(binding.value)
 
     def settle(self) -> list[str]:
         """After a cell: undo what it did to nodes' variables, and return their names."""
@@ -129,11 +139,6 @@ class PlainCells:
                     namespace.pop(name, None)
             if altered:
                 engine.scheduler.restore_altered()
-            memory = engine.shop.memory
-            # The cell may have kept a view, through which a later cell can write.
-            memory.exposed |= any(shares_memory(binding.value) for binding, _ in touched.values())
-            if memory.exposed:
-                memory.distrust()
         return list(dict.fromkeys([*altered, *reported]))
 
     def bind_ready(self, names: Iterable[str], *, load: bool = False) -> None:

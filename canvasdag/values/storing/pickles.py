@@ -4,6 +4,7 @@ import builtins
 import enum
 import functools
 import io
+import marshal
 import sys
 from collections.abc import Callable
 from types import CellType, CodeType, FunctionType, ModuleType
@@ -65,6 +66,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             if home_module(value):
                 return NotImplemented
             return self._definition(value, self._function(value))
+        elif isinstance(value, CodeType):  # cloudpickle would drop the file name from tracebacks
+            return marshal.loads, (marshal.dumps(value),)
         elif recipes.is_cached_function(value) and not home_module(value):
             arguments = value.__wrapped__, value.cache_parameters()
             return self._definition(value, (_new_cached, arguments, None, _fill_nothing))
