@@ -107,9 +107,17 @@ class Reader:
         names = {part.id for part in parts if isinstance(part, ast.Name)}
         words = names | {part.attr for part in parts if isinstance(part, ast.Attribute)}
         found = Footprint(files=_file_names(text), writes=any(map(_WRITES.match, words)))
+        # `np.sort(x)` changes no variable, although `sys.path.append(x)` does.
+        functions = {
+            (part.value.id, part.attr)
+            for part in parts
+            if isinstance(part, ast.Attribute)
+            and isinstance(part.value, ast.Name)
+            and part.value.id not in self._variables
+        }
         for statement in (Statement.of(part) for part in parts if isinstance(part, ast.stmt)):
             found.strings |= statement.words
-            found.gives |= statement.changes
+            found.gives.update(name for name, _ in statement.changes - functions)
             found.sees_all |= statement.sees_all
         found.gives.update(n for p in parts if isinstance(p, ast.Global) for n in p.names)
         if "get_ipython" in names or any("canvas" in word for word in words):

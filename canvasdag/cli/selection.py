@@ -17,6 +17,8 @@ def select(sources: Sequence[str], targets: Sequence[str], force: Sequence[str])
     reader = Reader()
     cells = [reader.read(source) for source in sources]
     declared = {name for cell in cells for name in cell.nodes}
+    for cell in cells:
+        cell.gives -= (cell.gives & declared) - set(cell.nodes)  # no other cell can change a node
     everything = list(range(len(cells)))
     for name in (*targets, *force):
         if name not in declared:

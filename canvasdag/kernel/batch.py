@@ -44,7 +44,6 @@ class Batch:
         self._comm = self._sender.submit(comm.create_comm, target_name=COMM).result()
         vars(builtins)[HANDLE] = self
         shell.events.register("pre_run_cell", self._before_cell)
-        shell.events.register("post_run_cell", self._after_cell)
 
     def finish(self, refresh: bool) -> None:
         """Send the report, after the closing refresh unless the run has stopped."""
@@ -70,10 +69,6 @@ class Batch:
                 self._notebook.queue.announce(queued[self._position :])
                 self._announced = True
             self._position += 1
-
-    def _after_cell(self, result: Any) -> None:
-        # An error drops the queue, but the run goes on after a cell tagged `raises-exception`.
-        self._announced = self._announced and result is not None and result.success
 
     def _on_event(self, event: "Event") -> None:
         from canvasdag.engine.events import GraphChanged, NodeChanged, Notice, State

@@ -20,6 +20,12 @@ CASES = {
         "-" + OTHER,
         node("goal", "other = frame['other']\nother"),
     ],
+    "a sibling that changes its own copy of a parent, or calls np.sort": [
+        "import numpy as np",
+        node("raw", "np.ones(3)"),
+        "-" + node("sibling", "raw[0] = 2\nnp.sort(raw)"),
+        node("goal", "np.sum(raw)"),
+    ],
     "plain cells run unless they use another node": [
         "import os\nimport pandas as pd\nos.chdir('data')",
         "-" + OTHER,
