@@ -11,6 +11,7 @@ from tests.oracle.probe import eventually, finish, probing
 pytestmark = pytest.mark.timeout(60)
 
 BIG = "pd.DataFrame({'x': np.zeros(400_000), 'y': np.ones(400_000)})"
+CHOOSE = "p, seen = 0, []\ndef choose(value):\n    global p\n    p = value"
 SCRIBBLE = "def scribble(frame):\n    frame['x'].array[0] = 99"
 
 
@@ -234,9 +235,9 @@ def test_a_write_through_shared_buffers_does_not_reach_a_result_being_filed(canv
 
 
 def test_a_reader_is_not_blamed_for_what_the_node_beside_it_changed(canvas, probe):
-    define(canvas, "import time\nlog = []")
+    define(canvas, "log = []\nnote = log.append")  # so that the change cannot be foreseen
     canvas.add("count", "n = len(log)\nprobe('count')\nn")
-    canvas.add("adder", "probe.reached('count')\nlog.append(1)\nprobe.release()")
+    canvas.add("adder", "probe.reached('count')\nnote(1)\nprobe.release()")
     probe.hold("count")
     canvas.refresh()
     assert (canvas["count"], canvas.view("count").volatile) == (len(canvas.namespace["log"]), ())
@@ -259,19 +260,22 @@ def test_a_listener_that_raises_leaves_no_node_running(canvas):
         ("lazy", "for p in (1, 2, 3):\n    seen.append(a)"),
         ("auto", "for i in (1, 2, 3):\n    choose(i)\n    seen.append(a)"),
         ("auto", "%%time\nfor p in (1, 2, 3):\n    seen.append(a)"),
-        (
-            "auto",
-            "def trial(i):\n    choose(i)\n    return a\nseen = [trial(i) for i in (1, 2, 3)]",
-        ),
     ],
-    ids=["before the first run", "through a helper", "under a magic", "inside a function"],
+    ids=["before the first run", "through a helper", "under a magic"],
 )
 def test_a_loop_over_a_parameter_never_sees_an_outdated_node(kernel, mode, cell):
     kernel.run(f"%config Canvas.mode = '{mode}'")
-    kernel.run("p, seen = 0, []\ndef choose(value):\n    global p\n    p = value")
+    kernel.run(CHOOSE)
     kernel.node("a", "p * 10")
     kernel.run(cell)
     assert kernel.eval("seen") == [10, 20, 30]
+
+
+def test_a_function_that_changes_a_parameter_and_reads_its_node_is_refused(kernel):
+    kernel.run(CHOOSE)
+    kernel.node("a", "p * 10")
+    cell = kernel.run("def trial(i):\n    choose(i)\n    return a\ntrial(1)", raises=True)
+    assert "changes `p`, and also reads `a`" in cell.error
 
 
 def test_a_write_through_a_kept_view_does_not_reach_the_variable_of_a_node(kernel):
@@ -293,6 +297,7 @@ def test_an_interrupt_at_the_end_of_a_cell_does_not_keep_its_change_to_a_node(ke
         "import os, signal\n"
         "class Slow:\n"
         "    def __reduce__(self):\n"
+        "        del Slow.__reduce__\n"
         "        os.kill(os.getpid(), signal.SIGINT)\n"
         "        return int, ()"
     )
@@ -337,3 +342,55 @@ def test_a_cell_can_read_several_nodes_whose_stored_values_are_gone(kernel):
             kernel.node(name, body)
     kernel.run("%canvas_cache clear")
     assert kernel.eval("[len(a), len(b), len(c), len(d)]") == [1, 2, 3, 4]
+
+
+def test_a_write_through_does_not_reach_a_child_that_runs_in_the_same_cell(kernel):
+    kernel.run("%config Canvas.mode = 'lazy'")
+    kernel.node("a", BIG)
+    kernel.node("b --kind sql", "select sum(x) as x from a")
+    kernel.run("a['x'].array[0] = 99\nb")
+    assert kernel.eval("float(b.x[0])") == 0
+
+
+def test_a_write_through_a_value_handed_out_earlier_does_not_reach_a_child(canvas):
+    canvas.namespace.update(pd=pd, np=np)
+    canvas.add("a", BIG)
+    kept = canvas["a"]
+    canvas.add("first", "len(a.dropna())")
+    canvas.refresh()
+    kept["x"].array[0] = 99
+    canvas.add("b", "select sum(x) as x from a", kind="sql")
+    assert canvas["b"].x[0] == 0
+
+
+def test_a_node_stays_manual_after_a_run_that_happened_to_have_no_effect(canvas, tmp_path):
+    canvas.add("a", "if p:\n    with open('log.txt', 'a') as f:\n        f.write('sent')\na = p")
+    for p in (1, 0):
+        canvas.namespace["p"] = p
+        canvas.refresh()
+    canvas.namespace["p"] = 2
+    with pytest.raises(NameError, match="writes `log"):
+        canvas["a"]
+    assert (tmp_path / "log.txt").read_text() == "sent"
+
+
+def test_a_cell_that_now_holds_another_cell_magic_retires_its_node(kernel):
+    kernel.node("a", "1", cell_id="one")
+    kernel.run("%%time\na = 2", cell_id="one")
+    assert (kernel.states(), kernel.eval("a")) == ({}, 2)
+
+
+def test_a_plain_cell_that_declares_a_node_cannot_change_another_for_good(kernel):
+    kernel.node("a", "[1]")
+    kernel.run("a.append(2)\nget_ipython().run_cell_magic('canvas_node', 'b', '5')")
+    assert kernel.eval("a") == [1]
+
+
+def test_a_refresh_runs_a_manual_reader_that_is_still_waiting_when_its_file_is_written(canvas):
+    write = "with open('n.txt', 'w') as f:\n    writer = f.write('{}')"
+    canvas.add("writer", write.format(1))
+    canvas.refresh()
+    canvas.add("reader", "open('n.txt').read()", manual=True)
+    canvas.refresh()
+    canvas.add("writer", write.format(2))
+    assert canvas.refresh().executed == ["writer", "reader"]
