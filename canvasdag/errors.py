@@ -56,3 +56,8 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     folded = {choice.casefold(): choice for choice in choices if choice != word}
     close = get_close_matches(word.casefold(), folded, n=1)
     return f" Did you mean `{folded[close[0]]}`?" if close else ""
+
+
+def join_words(parts: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join([", ".join(parts[:-1]), parts[-1]] if len(parts) > 2 else parts)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from canvasdag.engine.events import NodeView, State
 from canvasdag.engine.node import Node
-from canvasdag.engine.rebuilder import Execute, Rebuilder, Reuse, is_due, join_words
+from canvasdag.engine.rebuilder import Execute, Rebuilder, Reuse, is_due
 from canvasdag.engine.scene import Scene
 from canvasdag.engine.signals import NeedsNode
 from canvasdag.engine.workshop import Workshop
+from canvasdag.errors import join_words
 from canvasdag.inputs.base import MISSING
 from canvasdag.inputs.variables import Variable
 from canvasdag.store import Product

@@ -10,10 +10,13 @@ from canvasdag.engine.memory import Memory
 from canvasdag.engine.node import Node, Result
 from canvasdag.engine.scene import Scene
 from canvasdag.engine.signals import NeedsNode
-from canvasdag.inputs.base import Input
+from canvasdag.errors import join_words
+from canvasdag.inputs.base import Input, World
+from canvasdag.inputs.variables import Column, Variable
 from canvasdag.store import Trace
 
 _CAUSES_NAMED = 3
+_CHANGES_SOUGHT = 20
 
 
 @dataclass(frozen=True)
@@ -39,12 +42,17 @@ class Hold:
 Verdict = Reuse | Execute | Hold
 
 
-def join_words(parts: list[str]) -> str:
-    return " and ".join([", ".join(parts[:-1]), parts[-1]] if len(parts) > 2 else parts)
-
-
-def changed_phrase(causes: Iterable[str]) -> str:
-    named = list(dict.fromkeys(causes))
+def changed_phrase(sources: Iterable[Input], world: World) -> str:
+    """As in "parents `a` and `b` changed"."""
+    causes: dict[object, str] = {}
+    labels: dict[str, list[str | None]] = {}
+    for source in sources:
+        if isinstance(source, Column):
+            labels.setdefault(source.name, []).append(source.label)
+            causes[source.name] = Column.describe_many(source.name, labels[source.name])
+        else:
+            causes[source] = source.describe(world)
+    named = list(dict.fromkeys(causes.values()))
     if len(named) > _CAUSES_NAMED:
         named[_CAUSES_NAMED:] = ["more"]
     if len(named) > 1 and all(cause.startswith("parent ") for cause in named):
@@ -131,14 +139,14 @@ class Rebuilder:
         node.last = last
         if last.key != node.key:
             return "code changed"
-        causes: list[str] = []
+        causes: list[Input] = []
         try:
-            for source in islice(self.changes(last, seen), _CAUSES_NAMED + 1):
-                causes.append(source.describe(self._scene))
+            for source in islice(self.changes(last, seen), _CHANGES_SOUGHT):
+                causes.append(source)
         except NeedsNode as need:
-            causes.append(f"parent `{need.name}`")
+            causes.append(Variable(need.name))
         if causes:
-            return changed_phrase(causes)
+            return changed_phrase(causes, self._scene)
         if node.doubted == node.key:
             return "its last run failed"
         if last.volatile:

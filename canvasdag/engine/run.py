@@ -94,6 +94,8 @@ class Run:
     def execute(self) -> Outcome:
         store, claim, self.thread = self.shop.store, None, threading.current_thread()
         try:
+            if self._variables_moved():
+                return Again()
             self.reading.begin()
             if self.shareable:
                 claim = self._claim()
@@ -158,6 +160,12 @@ class Run:
             current_log.reset(log_token)
             current_reading.reset(reading_token)
 
+    def _variables_moved(self) -> bool:
+        """Whether another run changed a variable while this one was queued."""
+        inputs, look = self.reading.recorder.inputs, self.shop.variables.look
+        mutable = (name for name, is_mutable in self.reading.plain.items() if is_mutable)
+        return any(inputs[Variable(name)] != look(name).fingerprint.digest for name in mutable)
+
     def _claim(self) -> Claim:
         token = digest([self.key, sorted(self.reading.recorder.inputs.values())])
         return self.shop.store.claim(token, lambda: self.reading.cancelled)
@@ -208,6 +216,7 @@ class Run:
                 recorder.mark_volatile(f"changes `{source.name}`, which a plain cell made")
                 recorder.inputs[source] = source.observe(scene)
                 mutated.append(source.name)
+                self.shop.variables.forget()  # other names may lead to the same object
             else:
                 return Again(raced=True, solo=self.overlapped)
         return mutated

@@ -120,7 +120,7 @@ class Scheduler:
     def inputs_changed(self, changes: Mapping[Node, Collection[Input]]) -> list[Node]:
         reasons = {}
         for node, sources in changes.items():
-            reasons[node] = changed_phrase(source.describe(self._shop.scene) for source in sources)
+            reasons[node] = changed_phrase(sources, self._shop.scene)
             self.changed[node] = None
         touched = self.outdate(reasons)
         for node in changes:
@@ -466,7 +466,7 @@ class Scheduler:
             }
             self._enlist(again, {refresh})
             for node in refresh.asked.intersection(nodes):
-                node.asked = node.name in again
+                node.asked |= node.name in again
         for node in nodes:
             if any(refresh.runs[node] >= _RUNS_PER_REFRESH for refresh in self._refreshes):
                 self.changed.pop(node, None)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from types import FunctionType, ModuleType
 
+from canvasdag.errors import join_words
 from canvasdag.inputs import connections
 from canvasdag.inputs.base import MISSING, Input, World
 from canvasdag.inputs.reach import NOTHING, Reach, reach_of_value
@@ -50,13 +51,22 @@ class Column(Variable):
     def name(self) -> str:
         return self._parts[0]
 
+    @property
+    def label(self) -> str | None:
+        return self._parts[1]
+
     def observe(self, world: World) -> str:
-        label = self._parts[1]
-        return world.variable_digest(self.name, () if label is None else (label,))
+        return world.variable_digest(self.name, () if self.label is None else (self.label,))
 
     def describe(self, world: World) -> str:
-        name, label = self._parts
-        return f"the rows of `{name}`" if label is None else f"column `{label}` of `{name}`"
+        return self.describe_many(self.name, [self.label])
+
+    @staticmethod
+    def describe_many(name: str, labels: Collection[str | None]) -> str:
+        if None in labels:
+            return f"the rows of `{name}`"
+        quoted = join_words([f"`{label}`" for label in labels])
+        return f"column{'s' * (len(labels) > 1)} {quoted} of `{name}`"
 
 
 def matching_columns(print_: Fingerprint, labels: Collection[str]) -> list[str]:

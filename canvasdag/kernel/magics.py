@@ -69,7 +69,7 @@ class Magics:
                 view.state,
                 headline(view) if view.state is State.SUCCESS else view.reason,
                 wording.duration(view.duration),
-                view.summary,
+                " · ".join(filter(None, (view.progress, view.summary))),
                 ", ".join(view.parents),
             )
             for view in self._canvas.views()

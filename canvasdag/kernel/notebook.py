@@ -123,8 +123,11 @@ class Notebook:
             names = [name for name in report.names() if name in self._board.nodes]
             order = [name for name in self._board.dag.order(names) if name not in besides]
             failed = (self._board.nodes[name] for name in order if name in report.failed)
+            results = {name: self._board.nodes[name].result for name in order}
+            works = {n: r.work for n, r in results.items() if r and n in report.spans and r.work}
+            labels = {name: f"{name} ({works[name]})" if name in works else name for name in order}
             failures = [f"✗ {node.name} failed: {node.reason}" for node in failed]
-        text = f"{lead}{wording.summary(report, order) or 'nothing to do'}"
+        text = f"{lead}{wording.summary(report, labels) or 'nothing to do'}"
         if not any(text.startswith(name) for name in report.failed):
             text = text[0].upper() + text[1:]
         self.cells.show(wording.note("\n".join([text, *failures])))

@@ -2,13 +2,13 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 
 from canvasdag.engine.events import NodeView, Report, State
 from canvasdag.engine.explain import headline
 from canvasdag.engine.outputs import STDERR
-from canvasdag.engine.rebuilder import join_words
+from canvasdag.errors import join_words
 from canvasdag.store import Output
 
 _MARKS = {
@@ -65,8 +65,8 @@ def listed(names: Sequence[str]) -> str:
     return join_words(shown)
 
 
-def summary(report: Report, order: Sequence[str]) -> str:
-    """What a refresh did to these nodes, as in "ran A and C; reused D"."""
+def summary(report: Report, labels: Mapping[str, str]) -> str:
+    """What a refresh did to these labelled nodes, as in "ran A and C; reused D"."""
     groups = (
         ("ran {}", report.executed),
         ("reused {}", report.reused),
@@ -76,7 +76,7 @@ def summary(report: Report, order: Sequence[str]) -> str:
     parts = []
     for phrase, members in groups:
         chosen = set(members)
-        if names := [name for name in order if name in chosen]:
+        if names := [label for name, label in labels.items() if name in chosen]:
             parts.append(phrase.format(listed(names)))
     return "; ".join(parts)
 
