@@ -133,7 +133,6 @@ class Matches(OnDisk):
         return dict.fromkeys(self.search().paths)
 
     def cost(self) -> int:
-        """Roughly the microseconds that observing it takes."""
         return 2 * known_size(self.key, hidden=self.hidden)[0]
 
     def describe(self, world: World) -> str:

@@ -58,19 +58,24 @@ def is_local(spec: ModuleSpec) -> bool:
 
 def installed_version(spec: ModuleSpec) -> str:
     """The releases on disk that provide a top-level module."""
+    records = _records_of(spec)
+    return " ".join(map(_release, records) if records else map(file_digest, places_of(spec)))
+
+
+def _records_of(spec: ModuleSpec) -> list[Path]:
     found = []
     for place in places_of(spec):
         folder = os.path.dirname(place)
         site = folder if spec.submodule_search_locations is None else os.path.dirname(folder)
-        is_namespace = not spec.has_location
-        found += _releases(spec.name, site, stamp_of(site), is_namespace) or [file_digest(place)]
-    return " ".join(found)
+        found += _owners(spec.name, site, stamp_of(site), not spec.has_location)
+    return found
 
 
 def loaded_version(spec: ModuleSpec, claimed: object) -> str:
     """The same for a module that was imported at some unknown time. It may say its version."""
     version = installed_version(spec)
-    stamps = [stamp_of(place) for place in places_of(spec)]
+    # An installer makes the record's folder anew. Files may be links that other installs touch.
+    stamps = [stamp_of(str(path)) for path in _records_of(spec) or places_of(spec)]
     if all(stamp and stamp.ctime < _process_start() for stamp in stamps):
         return version
     # It was installed while this process ran: before or after the import?
@@ -93,13 +98,13 @@ def _process_start() -> float:
 
 
 @lru_cache(maxsize=512)
-def _releases(name: str, site: str, stamp: Stamp | None, is_namespace: bool) -> list[str]:
+def _owners(name: str, site: str, stamp: Stamp | None, is_namespace: bool) -> list[Path]:
     records, plain = records_in(site), name.lower().strip("_")
     owners = [entry for entry in records if entry.lower().partition("-")[0] == plain]
     if is_namespace or not owners:
         alike = [] if is_namespace else [entry for entry in records if plain[-4:] in entry.lower()]
         owners = providing(name, site, alike) or providing(name, site, records)
-    return [_release(Path(site, owner)) for owner in sorted(owners)]
+    return [Path(site, owner) for owner in sorted(owners)]
 
 
 def _release(record: Path) -> str:

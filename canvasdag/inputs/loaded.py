@@ -8,7 +8,7 @@ import gc
 import operator
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib.machinery import EXTENSION_SUFFIXES
 from itertools import chain
@@ -74,6 +74,7 @@ def _opened(value: Any, module: str, within: tuple[type, ...] = ()) -> object:
         copy = FunctionType(
             value.__code__, value.__globals__, value.__name__, value.__defaults__, value.__closure__
         )
+        vars(copy).update(vars(value))
         return copy, value.__kwdefaults__, value.__annotations__
     if isinstance(value, type):
         if value.__module__ != module or value in within:
@@ -109,7 +110,7 @@ class Outline:
         self.module, self.name = module, module.__name__
         self.data: list[str] = []
         self.memos: list[object] = []
-        self._tables: list[Any] = [vars(module)]
+        self._views: list[Iterable[object]] = [vars(module).values()]
         self._classes: set[type] = set()
         self._functions: dict[FunctionType, bool] = {}
         file = str(vars(module).get("__file__"))
@@ -131,14 +132,13 @@ class Outline:
         return len(now) == len(self._identities) and all(map(operator.is_, now, self._identities))
 
     def _parts(self) -> Iterator[object]:
-        tables = (table.values() for table in self._tables)
         # Their code and defaults, in one call: each attribute read would be an audit event.
-        return chain(*tables, gc.get_referents(*self._functions))
+        return chain(*self._views, gc.get_referents(*self._functions))
 
     def _members(self) -> Iterator[tuple[str, object]]:
         for name, value in list(vars(self.module).items()):
             is_submodule = isinstance(value, ModuleType) and value.__name__ == f"{self.name}.{name}"
-            if not is_submodule and (name in _KEPT_DUNDERS or not name.startswith("__")):
+            if not is_submodule and (name in _KEPT_DUNDERS or not name[:2] == name[-2:] == "__"):
                 yield name, value
 
     def _holds_data(self, path: str, value: Any) -> bool:
@@ -146,7 +146,7 @@ class Outline:
         if isinstance(value, ModuleType | BuiltinFunctionType) or type(value).__name__ == "Spy":
             return False
         if isinstance(value, FunctionType | type) and value.__module__ != self.name:
-            return False
+            return value.__module__ == "__main__"  # a cell's helper reads the notebook's variables
         if isinstance(value, type):
             self._note_class(path, value)
             return False
@@ -163,7 +163,7 @@ class Outline:
         if kind in self._classes:
             return
         self._classes.add(kind)
-        self._tables.append(vars(kind))
+        self._views.append(vars(kind).values())
         for name, member in list(vars(kind).items()):
             is_machinery = name == "_abc_impl" or name[0] == name[-1] == "_"
             if is_machinery and not isinstance(member, FunctionType):
@@ -175,7 +175,9 @@ class Outline:
         if function in self._functions:
             return self._functions[function]
         self._functions[function] = False
+        self._views += [vars(function).values(), (function.__kwdefaults__ or {}).values()]
         kept = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+        kept += vars(function).values()
         for cell in function.__closure__ or ():
             try:
                 kept.append(cell.cell_contents)

@@ -4,9 +4,11 @@ A run that takes a remembered answer takes on the inputs of the runs that filled
 those have changed, or a plain cell filled it, the cache is emptied first.
 """
 
+import inspect
 import threading
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
+from types import FunctionType
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -17,8 +19,8 @@ from canvasdag.values import Findings
 
 @dataclass
 class _Memo:
-    owner: Input
-    """A run that has this input can reach the helper."""
+    owners: set[Input] = field(default_factory=set)
+    """A run that has one of these inputs can reach the helper."""
     misses: int = 0
     inputs: dict[Input, str] = field(default_factory=dict)
     volatile: list[str] = field(default_factory=list)
@@ -27,27 +29,40 @@ class _Memo:
 
 _memos: WeakKeyDictionary[Any, _Memo] = WeakKeyDictionary()
 _lock = threading.RLock()
+_WRAPPER = type(cache(len))
 
 
 def is_memo(value: object) -> bool:
-    return hasattr(type(value), "cache_info") and hasattr(type(value), "cache_clear")
+    return type(value) is _WRAPPER
 
 
 def register(helper: object, owner: Input) -> None:
     with _lock:
-        _memos.setdefault(helper, _Memo(owner))
+        _memos.setdefault(helper, _Memo()).owners.add(owner)
 
 
-def discover(findings: Findings) -> None:
-    """Find those among the notebook's helpers that a digest has met."""
+def discover(findings: Findings) -> tuple[str, ...]:
+    """Find those among the notebook's helpers that a digest has met.
+
+    Returns the names of the classes that hold any, which a run may reach by an instance alone.
+    """
+    namespace, classes = findings.namespace or {}, []
     for function in findings.functions:
-        if function.__globals__ is findings.namespace:
+        if function.__globals__ is namespace:
             name, *rest = function.__qualname__.split(".")
-            helper = function.__globals__.get(name)
+            helper = namespace.get(name)
             for part in rest:
                 helper = getattr(helper, part, None) if isinstance(helper, type) else None
+            if isinstance(helper, FunctionType):  # under another decorator
+                helper = inspect.unwrap(helper, stop=is_memo)
             if is_memo(helper):
                 register(helper, Input.restore("Variable", name))
+                classes += [name] if rest else []
+    if findings.references and not findings.mutable:  # as in `read = cache(pd.read_csv)`
+        for name, value in list(namespace.items()):
+            if is_memo(value):
+                register(value, Input.restore("Variable", name))
+    return tuple(classes)
 
 
 def prepare(recorder: Recorder) -> None:
@@ -56,7 +71,7 @@ def prepare(recorder: Recorder) -> None:
         return
     with _lock:
         for helper, memo in list(_memos.items()):
-            if memo.owner in recorder.inputs:
+            if any(owner in recorder.inputs for owner in memo.owners):
                 memo.runs = [run for run in memo.runs if run.listening]
                 if not _still_holds(helper, memo, recorder):
                     helper.cache_clear()

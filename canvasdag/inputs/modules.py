@@ -21,7 +21,7 @@ from canvasdag.inputs.libraries import (
 from canvasdag.inputs.loaded import Outline, Sight, outline_of, see
 from canvasdag.inputs.recorder import Recorder, SharedState
 from canvasdag.inputs.settings import PlotStyle
-from canvasdag.inputs.stamps import file_digest, text_digest
+from canvasdag.inputs.stamps import Stamp, file_digest, freshness, stamp_of, text_digest
 from canvasdag.values.digesting.bytecode import digest_code
 
 LOCAL = "local"
@@ -29,6 +29,7 @@ _NOT_IMPORTED = "not imported"
 _THEMED = ("altair", "plotly")
 
 _versions: dict[str, tuple[ModuleType, str]] = {}
+_not_imported: dict[str, tuple[list[str], str, Stamp | None, str]] = {}
 _code_digests: dict[str, str] = {}
 _weights: dict[Input, int] = {}
 _packages: dict[str, tuple[int, list[str]]] = {}
@@ -56,13 +57,24 @@ class Module(SharedState):
         if known is not None and known[0] is module:
             return known[1]
         if module is None:
-            spec = find_spec(self.key)
-            return MISSING if spec is None else LOCAL if is_local(spec) else installed_version(spec)
+            return self._on_disk()
         spec = getattr(module, "__spec__", None)
         if spec is None or is_local(spec):
             return LOCAL
         _versions[self.key] = module, loaded_version(spec, vars(module).get("__version__"))
         return _versions[self.key][1]
+
+    def _on_disk(self) -> str:
+        folders, origin, stamp, version = _not_imported.get(self.key, ([], "", None, ""))
+        if stamp is not None and folders == sys.path and stamp_of(origin) == stamp:
+            return version
+        spec = find_spec(self.key)
+        if spec is None or is_local(spec):
+            return MISSING if spec is None else LOCAL
+        origin, version = spec.origin or "", installed_version(spec)
+        if not freshness(stamp := stamp_of(origin)):  # an upgrade writes the file anew
+            _not_imported[self.key] = list(sys.path), origin, stamp, version
+        return version
 
     def on_read(self, recorder: Recorder) -> None:
         if recorder.inputs[self] == LOCAL:
@@ -156,7 +168,6 @@ class ModuleData(_Part):
         return sight.digest
 
     def cost(self) -> int:
-        """Roughly the microseconds that observing it takes."""
         return _weights.get(self, 0)
 
     def on_read(self, recorder: Recorder) -> None:

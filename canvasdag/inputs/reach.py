@@ -74,8 +74,8 @@ def reach_of_value(findings: Findings) -> Reach:
     """The reach of a value, from what digesting it met."""
     if not (findings.functions or findings.modules or findings.stateful):
         return NOTHING
-    memos.discover(findings)
     own = Reach(
+        names=memos.discover(findings),
         modules=tuple(sorted(findings.modules - {"builtins", "__main__"})),
         volatile=hazards.volatile_value(findings),
         exclusive=hazards.exclusive_value(findings),

@@ -18,8 +18,8 @@ PROCESS = uuid.uuid4().hex
 
 FORMATTING_GROUPS = ("display", "styler")
 
-# Jupyter and the shell set these anew for each kernel.
-_PER_KERNEL = ("JPY_", "PYDEVD_", "PYTHONHASHSEED", "OLDPWD", "SHLVL")
+# Jupyter and the shell set these anew for each kernel, or a library does as it is imported.
+_PER_KERNEL = ("JPY_", "PYDEVD_", "PYTHONHASHSEED", "OLDPWD", "SHLVL", "KMP_", "_RJEM_")
 NOT_STYLE = frozenset({"backend", "backend_fallback", "interactive"})
 _DEFAULT = "default"
 
@@ -66,15 +66,12 @@ class Environment(Input):
         raw, memo = vars(os.environ)["_data"], _memo(self)
         values = [*raw, *raw.values()]
         return memo.known(values) or memo.keep(
-            values, sorted(item for item in os.environ.items() if not is_per_kernel(item[0]))
+            values,
+            sorted(item for item in os.environ.items() if not item[0].startswith(_PER_KERNEL)),
         )
 
     def describe(self, world: World) -> str:
         return "the environment"
-
-
-def is_per_kernel(variable: str) -> bool:
-    return variable.startswith(_PER_KERNEL)
 
 
 class WorkingFolder(Input):
@@ -124,7 +121,8 @@ class PandasBehaviour(Input):
     def observe(self, world: World) -> str:
         values: list[object] = []
         for name, group in pandas_options().items():
-            if name not in FORMATTING_GROUPS:
+            # "compute" only picks accelerators, and importing Dask changes it.
+            if name not in FORMATTING_GROUPS and name != "compute":
                 _flatten(group, values)
         memo = _memo(self)
         return memo.known(values) or memo.keep(values, values)

@@ -15,6 +15,7 @@ import pandas as pd
 import polars as pl
 import pyarrow.fs
 import pytest
+import sklearn
 
 from canvasdag.inputs.tracking import remove_hooks
 from canvasdag.values import digest
@@ -123,6 +124,15 @@ def test_nodes_that_seed_the_global_generator_get_their_own_numbers(canvas, cell
     assert [canvas[f"n{seed}"] for seed in range(3)] == [
         np.random.RandomState(seed).rand() for seed in range(3)
     ]
+
+
+def test_scikit_learns_configuration_reaches_nodes_that_start_together(canvas, cell):
+    cell("from sklearn.preprocessing import Normalizer")
+    for name in "ab":
+        canvas.add(name, "Normalizer().fit_transform([[1.0]])")
+    with sklearn.config_context(transform_output="pandas"):
+        canvas.refresh()
+        assert [type(canvas[name]) for name in "ab"] == [pd.DataFrame] * 2
 
 
 def test_a_pool_that_outlives_a_node_reports_to_whoever_uses_it(canvas, cell, local_modules):

@@ -78,6 +78,14 @@ def test_a_library_upgraded_under_a_live_kernel_keeps_its_loaded_version(
     assert canvas.refresh().executed == []
 
 
+def test_a_library_in_any_folder_is_known_by_its_version(canvas, cell, local_modules):
+    Path("targeted.py").write_text("import sys\nlive = sys._getframe()")
+    Path("targeted-1.0.dist-info").mkdir()
+    Path("targeted-1.0.dist-info/RECORD").write_text("targeted.py,,")
+    canvas.add("a", "import targeted\n1")
+    assert [canvas.refresh().executed for _ in range(2)] == [["a"], []]
+
+
 CACHED = {
     "notebook": ("import functools\n@functools.cache\ndef load(): return open('in').read()", ""),
     "module": (

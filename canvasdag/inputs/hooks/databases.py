@@ -4,6 +4,7 @@ import os
 import sqlite3
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from types import ModuleType
 from typing import Any
 from urllib.parse import unquote
@@ -143,8 +144,21 @@ def _note_default(recorder: Recorder, call: Call, found: Mentions) -> None:
     scopes = (call.user.f_locals, call.user.f_globals) if call.user else ()
     unknown = [name for name in found.tables if not any(name in scope for scope in scopes)]
     unknown += [name for name in found.sources if name.startswith(("main.", "memory.", "temp."))]
+    unknown += found.functions - _built_in_words()
     if not found.is_query or any(not name.startswith("__") for name in unknown):
         recorder.mark_volatile("uses what DuckDB's default connection holds in memory")
+
+
+@cache
+def _built_in_words() -> frozenset[str]:
+    """Any other name before a bracket is a macro or function that a cell has made."""
+    listing = """
+        select function_name from duckdb_functions() union select type_name from duckdb_types()
+        union select keyword_name from duckdb_keywords()
+        """
+    with sys.modules["duckdb"].connect() as connection:
+        words = frozenset(word.lower() for (word,) in connection.execute(listing).fetchall())
+    return words - {"getvariable", "current_setting", "nextval", "currval"}
 
 
 def _texts_in(value: object) -> Iterator[str]:

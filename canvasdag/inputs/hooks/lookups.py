@@ -4,6 +4,7 @@ import builtins
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
@@ -40,6 +41,16 @@ def provide(recorder: Recorder, frame: FrameType | None, names: Iterable[str]) -
             scope[name] = scope[name]
 
 
+def provide_in_node(frame: FrameType | None, names: Iterable[str]) -> None:
+    """Make these names variables of the node whose body led to this frame."""
+    while frame is not None and type(frame.f_builtins) is dict:
+        frame = frame.f_back
+    for name in names:
+        if frame is not None and not dict.__contains__(frame.f_globals, name):
+            with suppress(KeyError):
+                frame.f_globals[name] = frame.f_builtins[name]
+
+
 def _evaluated(recorder: Recorder, call: Call) -> None:
     code = call.args[0]
     is_helper = call.user is not None and _is_notebook(call.user.f_globals)
@@ -59,13 +70,17 @@ class _Globals(dict[str, Any]):
     def __init__(self, real: dict[str, Any], recorder: Recorder) -> None:
         super().__init__(real)  # for compiled code, which calls none of the methods below
         self._real, self._recorder = real, recorder
+        self._is_listed = False
 
     def _after_reading(self, name: object) -> dict[str, Any]:
-        if self._recorder.listening and isinstance(name, str) and not name.startswith("__"):
+        # A listing has IPython's history in it, which changes with every cell.
+        is_wanted = self._recorder.listening and not self._is_listed
+        if is_wanted and isinstance(name, str) and not name.startswith("__"):
             self._recorder.read_global(name)
         return self._real
 
     def _whole(self) -> dict[str, Any]:
+        self._is_listed = True
         if self._recorder.listening:
             self._recorder.mark_volatile("goes through all variables")
         return self._real

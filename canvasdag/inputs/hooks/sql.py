@@ -26,6 +26,8 @@ class Mentions:
     sources: list[str] = field(default_factory=list)
     databases: list[str] = field(default_factory=list)
     targets: list[str] = field(default_factory=list)
+    functions: set[str] = field(default_factory=set)
+    """With keywords and types that a bracket follows."""
     takes_parameters: bool = False
     """Whether a parameter gives a path."""
     is_obscure: bool = False
@@ -48,6 +50,8 @@ def mentions(text: str) -> Mentions:
             verb = key
             found.is_query &= verb in _QUERIES
             found.writes |= verb in _WRITERS and not {"temp", "temporary"} & {*keys[index:][:5]}
+        if after == "(" and before not in (")", "as") and _unquoted(key).isidentifier():
+            found.functions.add(_unquoted(key))
         if key == "(":
             levels.append((before, in_tables and before in ("from", "join", ",", "(")))
         elif key == ")":
@@ -70,10 +74,18 @@ def mentions(text: str) -> Mentions:
             name = _unquoted(token)
             (found.tables if name.isidentifier() else found.sources).append(name)
             found.writes |= verb == "copy" and before == "from" and len(levels) == 1
-        if before in ("with", "recursive", ",") and after in ("as", "("):
+        if before in ("with", "recursive", ",") and _declares(keys, index + 2):
             ctes.add(_unquoted(key))
+    found.functions -= ctes
     found.tables = [name for name in found.tables if name.lower() not in ctes]
     return found
+
+
+def _declares(keys: list[str], start: int) -> bool:
+    """Whether what follows a name is `[(columns)] AS (`, as for a CTE."""
+    if keys[start] == "(" and ")" in keys[start:]:
+        start = keys.index(")", start) + 1
+    return keys[start] == "as" and keys[start + 1] in ("(", "materialized", "not")
 
 
 def _note_argument(found: Mentions, tokens: list[str]) -> None:

@@ -15,7 +15,7 @@ from canvasdag.inputs.origins import is_users
 from canvasdag.inputs.recorder import Recorder, active
 
 
-def _carrying(recorder: Recorder, work: Callable[..., Any]) -> Callable[..., Any]:
+def carrying(recorder: Recorder, work: Callable[..., Any]) -> Callable[..., Any]:
     """The same work, done as part of the run: its reads and its prints are the node's."""
     carried = {
         variable: value
@@ -39,7 +39,7 @@ def _thread_started(recorder: Recorder, call: Call) -> None:
     # An executor's thread goes on to serve others, so each of its tasks is followed instead.
     if call.consumer() != "concurrent":
         thread = call.args[0]
-        work = _carrying(recorder, thread.run)
+        work = carrying(recorder, thread.run)
 
         def run() -> None:
             del thread.run
@@ -50,13 +50,13 @@ def _thread_started(recorder: Recorder, call: Call) -> None:
 
 def _task_submitted(recorder: Recorder, call: Call) -> None:
     pool, work, *rest = call.args
-    call.args = pool, _carrying(recorder, work), *rest
+    call.args = pool, carrying(recorder, work), *rest
 
 
 def _pool_used(recorder: Recorder, call: Call) -> None:
     pool, work, *rest = call.args
     if any(kind.__name__ == "ThreadPool" for kind in type(pool).__mro__):
-        call.args = pool, _carrying(recorder, work), *rest
+        call.args = pool, carrying(recorder, work), *rest
     else:
         _processes_used(recorder, call)
 

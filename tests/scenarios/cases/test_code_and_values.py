@@ -7,7 +7,8 @@ from tests.scenarios.cases.sitting import Case, check, play
 IMPORTS = """
 import dataclasses, functools, importlib, os, sys
 from os import getenv
-import duckdb
+from pathlib import Path
+import duckdb, polars as pl
 sys.dont_write_bytecode = True
 sys.path.append(os.path.abspath("site-packages"))
 """
@@ -108,6 +109,24 @@ CODE = [
         {"§.txt": "1"},
         {"§.txt": "2"},
     ),
+    *(
+        Case(body, body, "1", "2", "`§.txt` changed", setup, {"§.txt": "1"}, {"§.txt": "2"})
+        for setup, body in (
+            ("§_f = functools.cache(Path.read_text)\n§_f(Path('§.txt'))", "§_f(Path('§.txt'))"),
+            (
+                "class §_C:\n    @functools.cache\n    def f(self): return open('§.txt').read()\n"
+                "§_o = §_C()\n§_o.f()",
+                "§_o.f()",
+            ),
+        )
+    ),
+    module("a private helper in it", "§_m.f()", "def __g(): return ¤\ndef f(): return __g()"),
+    module(
+        "a generic function in it",
+        "§_m.f(0)",
+        "import functools\nf = functools.singledispatch(lambda n: 0)\nf.register(int, lambda n: ¤)",
+        cause="§_m",
+    ),
     module("a local module", "§_m.f()", "def f(): return ¤"),
     module("a constant in it", "§_m.f()", "K = ¤\ndef f(): return K"),
     module("a class in it", "§_m.C.n()", "class C:\n    @staticmethod\n    def n(): return ¤"),
@@ -163,6 +182,7 @@ CODE = [
         for text, body, change, cause in (
             ("K = 1", "§_m.K", "§_m.K = 2", "module `§_m` changed"),
             ("D = {'a': 1}", "§_m.D['a']", "§_m.D['a'] = 2", "`§_m.D` changed"),
+            ("def f(): pass\nf.n = 1", "§_m.f.n", "§_m.f.n = 2", "module `§_m` changed"),
             ("class C: n = 1", "§_m.C.n", "§_m.C.n = 2", "module `§_m` changed"),
             ("class C: L = [0]", "len(§_m.C.L)", "§_m.C.L.append(0)", "§_m"),
         )
@@ -225,6 +245,25 @@ HIDDEN = [
         "§_v = 2",
         2,
         1,
+    ),
+    changed(
+        "polars' SQL in a helper",
+        "§_f('_v')",
+        "§_v = pl.DataFrame({'x': [1]})\ndef §_f(end): return pl.sql('select x from §' + end)"
+        ".collect().item()",
+        "§_v = §_v * 2",
+        1,
+        2,
+    ),
+    Case(
+        "a cell's helper that a module calls",
+        "§_m.hook()",
+        1,
+        2,
+        "`§_m.hook` changed",
+        "import §_m\n§_v = 1\n§_m.hook = lambda: §_v",
+        {"§_m.py": "hook = None"},
+        change="§_v = 2",
     ),
     through_helper("a node read through a helper", "int(§_p.x[0])"),
     through_helper("globals() in a helper", "int(globals()[name].x[0])"),

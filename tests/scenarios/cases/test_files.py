@@ -124,6 +124,11 @@ CASES = [
     ),
     reader("§.csv", "early_polars_csv('§.csv').item()"),
     reader("§.parquet", "pl.scan_parquet(source=Path('§.parquet')).collect().item()"),
+    reader(
+        "§.txt",
+        "read = pl.col('x').map_elements(lambda _: int(open('§.txt').read()), pl.Int64)\n"
+        "pl.LazyFrame({'x': [0]}).select(read).collect().item()",
+    ),
     reader("§.json", "pl.read_ndjson('§.json').item()"),
     reader("§.xlsx", "pl.read_excel('§.xlsx').item()"),
     reader("§.csv", "duckdb.sql(\"from '§.csv'\").fetchall()[0][0]"),

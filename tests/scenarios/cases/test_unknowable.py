@@ -23,6 +23,9 @@ X, y = df[['x']], df.y
 when = {'end': 'today'}
 shared = np.random.default_rng(0)
 def stamp(): return time.time()
+def fill(text): return text.format(**globals())
+pd.DataFrame.total = lambda frame: frame.x.sum()
+duckdb.sql('create macro twice(n) as 2 * n')
 logging.basicConfig(filename='notebook.log')
 """
 FILES = {
@@ -83,6 +86,9 @@ VOLATILE = {
     "pl.DataFrame({'x': [1, 2]}).sample(1)": UNSEEDED,
     "pl.Series([1, 2]).shuffle()": UNSEEDED,
     "duckdb.sql('from df using sample 2').df()": UNSEEDED,
+    "duckdb.sql('select 1, twice(x) from df').df()": "default connection",
+    "fill('{when}')": "goes through all variables",
+    "df.total()": "`total`, which was added to pandas",
     "shared.random()": "changes `shared`",
     "counter.count()": "changes `counter.calls`",
     "duckdb.sql('create or replace table kept as select 1')": "default connection",
@@ -116,6 +122,8 @@ ORDINARY = [
     "pl.DataFrame({'x': [1, 2]}).sample(1, seed=0)",
     "duckdb.sql('select extract(year from date \\'2020-01-01\\'), sum(x) from df').df()",
     "duckdb.sql('with t as (from df) select * from t, df using sample 50% (system, 1)').df()",
+    "duckdb.sql('select cast(x as decimal(9, 1)), count(*) over () from df where y in (1)').df()",
+    "duckdb.sql('from df').filter('x > 1').aggregate('y, sum(x)').order('y').df()",
     "db = duckdb.connect()\ndb.sql('create table t as from df')\ndb.sql('from t').df()",
     "db = sqlite3.connect(':memory:')\ndf.to_sql('t', db)\npd.read_sql('select * from t', db)",
     "local_tools.double(2)",
