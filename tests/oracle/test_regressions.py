@@ -394,3 +394,14 @@ def test_a_refresh_runs_a_manual_reader_that_is_still_waiting_when_its_file_is_w
     canvas.refresh()
     canvas.add("writer", write.format(2))
     assert canvas.refresh().executed == ["writer", "reader"]
+
+
+def test_a_refresh_runs_a_manual_node_that_it_covers_and_finds_evicted(canvas):
+    canvas.add("a", "list(range(1000))", manual=True)
+    canvas.add("other", "[0] * len(a)")
+    canvas.refresh()
+    canvas.flush()
+    canvas.memory_limit = canvas.cache_limit = 1
+    canvas.flush()
+    canvas.add("b", "len(a)")
+    assert canvas.refresh().executed == ["a", "b"]

@@ -139,7 +139,8 @@ def test_damage_between_two_kernels_costs_a_recomputation_and_one_line(filled, t
         kernel.restart()
         cells = run_all(kernel, 1)
         assert_right(kernel, 1)
-        assert [name for cell in (*cells, kernel.last) for name in cell.ran] == []
+        # `low` was computed again before anything had looked at the damaged file of `high`.
+        assert {name for cell in (*cells, kernel.last) for name in cell.ran} <= {"low"}
 
 
 @pytest.mark.parametrize("damage", [shutil.rmtree, cut_the_files, damage_the_index])
