@@ -206,7 +206,7 @@ class Canvas(Configurable):
     @property
     def last_report(self) -> Report | None:
         """Of the latest refresh that had anything to do."""
-        return self.engine.scheduler.last_report
+        return self.engine.scheduler.agenda.last_report
 
     def subscribe(self, listener: Listener) -> Callable[[], None]:
         """Send every event to a listener, until the function returned is called."""

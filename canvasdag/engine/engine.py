@@ -144,7 +144,7 @@ class Engine:
     def propagate(self) -> Refresh | None:
         """Act on the changes that sweeps have found."""
         with self.changing():
-            roots = list(self.scheduler.changed)
+            roots = list(self.scheduler.agenda.changed)
             return self.scheduler.request(self.scope(roots, only=False)) if roots else None
 
     def start_reading(self, nodes: Collection[Node], named: Collection[str] = ()) -> Refresh:

@@ -99,7 +99,8 @@ def why(shop: Workshop, node: Node) -> str:
         read = [
             source.describe(shop.scene)
             for source, digest in trace.inputs.items()
-            if not (isinstance(source, Variable) and digest == MISSING)
+            if not isinstance(source, Variable)
+            or (digest != MISSING and shop.scene.variable_role(source.name) != "module")
         ]
         lines.append(f"it read {', '.join(dict.fromkeys(read))}")
     if node.effects:

@@ -1,4 +1,4 @@
-"""Decides when each node is considered, and owns every change of state.
+"""Takes each node whose turn has come to its next state, and owns every change of state.
 
 Every method is called with the board's lock held. Between calls, the ancestors of a node that is
 not pending are all in `success`.
@@ -7,10 +7,9 @@ not pending are all in `success`.
 import time
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
-from contextlib import ExitStack
-from dataclasses import dataclass, field
 
-from canvasdag.engine.events import RefreshEnded, RefreshStarted, Report, State
+from canvasdag.engine.agenda import RUNS_PER_REFRESH, Agenda, Task
+from canvasdag.engine.events import State
 from canvasdag.engine.executor import Executor
 from canvasdag.engine.failure import Failure
 from canvasdag.engine.node import Node, Result
@@ -25,23 +24,7 @@ from canvasdag.errors import BodyError, CycleError
 from canvasdag.inputs.base import MISSING, Input
 from canvasdag.inputs.variables import Variable
 
-_RUNS_PER_REFRESH = 3
-"""Nodes that keep outdating each other stop after this many runs."""
 _ATTEMPTS = 200
-
-
-@dataclass(eq=False)
-class _Task:
-    """A node that some refresh is waiting for."""
-
-    refreshes: set[Refresh] = field(default_factory=set)
-    waiting: set[Node] = field(default_factory=set)
-    run: Run | None = None
-    priority: float = 0.0
-    attempts: int = 0
-    superseded: int = 0
-    made: Result | None = None
-    why: str = ""
 
 
 class Scheduler:
@@ -49,37 +32,17 @@ class Scheduler:
         self.executor = Executor(
             shop, max_workers, self._started, self._ended, lambda: self.cancel(None)
         )
-        self.changed: dict[Node, None] = {}
-        """Nodes outdated by a change that no refresh has acted on yet."""
+        self.agenda = Agenda(shop.board)
         self.postponed: set[str] = set()
         """Nodes that must not run for now, because their cell is about to bring new code."""
-        self.last_report: Report | None = None
         self._shop, self._board = shop, shop.board
-        self._tasks: dict[Node, _Task] = {}
-        self._due: deque[Node] = deque()
-        self._refreshes: dict[Refresh, ExitStack] = {}
-
-    def is_active(self, node: Node) -> bool:
-        return node in self._tasks
 
     def request(self, targets: Collection[Node]) -> Refresh:
         """Bring these nodes, and what they need, up to date. Call `advance` to set it going."""
-        board = self._board
-        refresh = Refresh(board.lock, self.executor, self.cancel)
-        self._refreshes[refresh] = stack = ExitStack()
-        names = {node.name for node in targets}
-        wanted = self._enlist(names, {refresh})
-        refresh.asked = {node for node in targets if node.asked}
         if self._shop.memory.exposed:
             self._shop.memory.distrust()
-        for node in targets:
-            if node.state is State.SUCCESS:
-                refresh.note(node, "reused")
-        if wanted:
-            stack.enter_context(self._shop.store.busy())
-            stack.callback(board.emit, RefreshEnded(refresh.report))
-            self.last_report = refresh.report
-            board.emit(RefreshStarted(tuple(wanted), refresh.report))
+        refresh = Refresh(self._board.lock, self.executor, self.cancel)
+        self.agenda.open(refresh, targets, self._shop.store.busy())
         return refresh
 
     def ask(self, node: Node, *, force: bool) -> None:
@@ -99,7 +62,7 @@ class Scheduler:
         queue = deque((node, reason, True) for node, reason in roots.items())
         while queue:
             node, reason, is_root = queue.popleft()
-            task = self._tasks.get(node)
+            task = self.agenda.tasks.get(node)
             was_settled = node.state is not State.PENDING or node.examined or (task and task.run)
             node.examined, node.blocker = False, ""
             if not (was_settled or is_root):
@@ -107,7 +70,7 @@ class Scheduler:
             if task:  # what it runs, or what it waits for, may be out of date
                 self._abandon(node, task)
                 task.waiting.clear()
-                self._due.append(node)
+                self.agenda.due.append(node)
             for name in node.declaration.names:
                 self._shop.supply.unbind(name)
             board.set_state(node, State.PENDING, reason)
@@ -121,7 +84,7 @@ class Scheduler:
         reasons = {}
         for node, sources in changes.items():
             reasons[node] = changed_phrase(sources, self._shop.scene)
-            self.changed[node] = None
+            self.agenda.changed[node] = None
         touched = self.outdate(reasons)
         for node in changes:
             self._board.unlearn(node)
@@ -136,7 +99,9 @@ class Scheduler:
     def postpone(self, names: Collection[str]) -> None:
         """Start none of these nodes for now. Those that run already go on."""
         self.postponed.update(names)
-        waiting = (n for n, task in self._tasks.items() if task.run and n.state is State.PENDING)
+        waiting = (
+            n for n, task in self.agenda.tasks.items() if task.run and n.state is State.PENDING
+        )
         self.outdate({node: node.reason for node in waiting if node.name in self.postponed})
 
     def lose(self, nodes: Iterable[Node]) -> list[Node]:
@@ -159,79 +124,39 @@ class Scheduler:
 
     def retire(self, node: Node) -> None:
         """Forget a node that has left the board."""
-        if task := self._tasks.pop(node, None):
+        if task := self.agenda.forget(node):
             self._abandon(node, task)
-            for refresh in task.refreshes:
-                refresh.outstanding.discard(node)
-        for other, task in self._tasks.items():
-            if node in task.waiting:
-                self._stop_waiting(other, node)
         self._hold_result(node, None)
         self._shop.watch.follow(node, {})
-        self.changed.pop(node, None)
         self._shop.writers.note(node, ())
 
     def cancel(self, refresh: Refresh | None) -> None:
         """Cancel one refresh, or with None, all."""
-        stopped = set(self._refreshes) if refresh is None else {refresh}
-        for node, task in list(self._tasks.items()):
-            for each in task.refreshes & stopped:
-                each.cancelled = True
-                each.note(node, "blocked")
-                each.outstanding.discard(node)
-            task.refreshes -= stopped
-            if not task.refreshes:
-                self._abandon(node, task)
-                del self._tasks[node]
-                node.asked = node.forced = node.examined = False
-                self._board.set_state(node, State.PENDING, "cancelled")
-        for node, task in self._tasks.items():
-            for parent in [p for p in task.waiting if p not in self._tasks]:
-                self._stop_waiting(node, parent)
+        for node, task in self.agenda.withdraw(refresh).items():
+            self._abandon(node, task)
+            node.asked = node.forced = node.examined = False
+            self._board.set_state(node, State.PENDING, "cancelled")
         self.advance()
 
     def advance(self, *, dispatch: bool = True) -> None:
         """Consider every node whose turn has come."""
-        while self._due:
-            node = self._due.popleft()
-            task = self._tasks.get(node)
+        while self.agenda.due:
+            node = self.agenda.due.popleft()
+            task = self.agenda.tasks.get(node)
             if task is not None and task.run is None:
                 self._consider(node, task)
-        for refresh in [each for each in self._refreshes if not each.outstanding]:
-            refresh.finish()
-            self._refreshes.pop(refresh).close()
+        self.agenda.close_finished()
         if dispatch:
             self.executor.dispatch()
 
-    def _enlist(self, names: set[str], refreshes: set[Refresh]) -> list[str]:
-        """Give a task to each pending or running node among these and their ancestors."""
-        board, unsettled = self._board, self._board.unsettled
-        names = {name for name in names if name in unsettled}
-        order = board.dag.order(names | board.dag.ancestors(names, unsettled.__contains__))
-        wanted = [name for name in order if board.nodes[name].state is not State.ERROR]
-        for name in wanted:
-            node = board.nodes[name]
-            self.changed.pop(node, None)
-            if node not in self._tasks:
-                self._tasks[node] = _Task()
-                self._due.append(node)
-            self._tasks[node].refreshes |= refreshes
-            for refresh in refreshes:
-                refresh.outstanding.add(node)
-        # When workers are scarce, the longest remaining path goes first.
-        for name in reversed(wanted):
-            node = board.nodes[name]
-            below = (self._tasks.get(board.nodes[child]) for child in board.dag.children[name])
-            longest = max((task.priority for task in below if task), default=0.0)
-            self._tasks[node].priority = longest + (node.last.duration if node.last else 0.1)
-        return wanted
-
-    def _consider(self, node: Node, task: _Task) -> None:
+    def _consider(self, node: Node, task: Task) -> None:
         shop, board = self._shop, self._board
         behind = [board.nodes[p] for p in board.dag.parents[node.name] if p in board.unsettled]
         if fresh := {p.name for p in behind if p.state is State.PENDING and not p.examined}:
-            self._enlist({n for n in fresh if board.nodes[n] not in self._tasks}, task.refreshes)
-        task.waiting = {parent for parent in behind if parent in self._tasks}
+            self.agenda.enlist(
+                {n for n in fresh if board.nodes[n] not in self.agenda.tasks}, task.refreshes
+            )
+        task.waiting = {parent for parent in behind if parent in self.agenda.tasks}
         if task.waiting:
             return
         if behind:
@@ -251,7 +176,7 @@ class Scheduler:
             except Exception as error:
                 self._fail(node, Failure.of(error))
 
-    def _decide(self, node: Node, task: _Task) -> None:
+    def _decide(self, node: Node, task: Task) -> None:
         shop, board = self._shop, self._board
         if node.program.tables:
             board.link(node)  # a plain variable may have become one of its tables
@@ -282,13 +207,13 @@ class Scheduler:
             self.executor.submit(task.run, task.priority)
             self._watch_run(task, task.run)
 
-    def _watch_run(self, task: _Task, run: Run) -> None:
+    def _watch_run(self, task: Task, run: Run) -> None:
         """A change to a variable supersedes a run. Its files are checked when it ends.
 
         What the run may be changing itself is left out, or it could never end.
         """
         look, plain = self._shop.variables.look, run.reading.plain
-        is_suspect = task.superseded >= _RUNS_PER_REFRESH
+        is_suspect = task.superseded >= RUNS_PER_REFRESH
         inputs: dict[Input, str] = {
             source: digest
             for source, digest in run.reading.recorder.inputs.items()
@@ -301,7 +226,7 @@ class Scheduler:
     def _outdate_readers(self, changes: dict[Node, list[Input]], besides: Node) -> None:
         changes.pop(besides, None)
         if changes:
-            self._requeue(self.inputs_changed(changes))
+            self.agenda.requeue(self.inputs_changed(changes))
 
     def _link_to_names(self, node: Node, names: Iterable[str]) -> None:
         board = self._board
@@ -326,8 +251,8 @@ class Scheduler:
             self._fail(node, Failure.of(error))
             return
         if owner and isinstance(need, ValueLost):
-            self._requeue(self.lose([owner]))
-        self._due.append(node)
+            self.agenda.requeue(self.lose([owner]))
+        self.agenda.due.append(node)
 
     def _started(self, run: Run) -> None:
         run.started = time.perf_counter()
@@ -335,7 +260,7 @@ class Scheduler:
         self._board.set_state(run.node, State.STREAMING, run.reason)
 
     def _ended(self, run: Run, outcome: Outcome) -> None:
-        node, task = run.node, self._tasks[run.node]
+        node, task = run.node, self.agenda.tasks[run.node]
         task.run = None
         for refresh in task.refreshes:
             refresh.note_run(run)
@@ -358,7 +283,7 @@ class Scheduler:
                 self._try_again(node, task, outcome)
         self.advance(dispatch=False)
 
-    def _try_again(self, node: Node, task: _Task, again: Again) -> None:
+    def _try_again(self, node: Node, task: Task, again: Again) -> None:
         node.exclusive |= again.exclusive
         node.needs_copies |= again.altered
         node.races += again.raced
@@ -369,19 +294,19 @@ class Scheduler:
             return
         self._board.set_state(node, State.PENDING, "starts again")
         if again.altered:
-            self._requeue(self.restore_altered())
+            self.agenda.requeue(self.restore_altered())
         if again.need is None:
-            self._due.append(node)
+            self.agenda.due.append(node)
         else:
             self._wait_for(node, again.need)
 
     def _note_effects(self, node: Node, run: Run) -> None:
         if effects := run.reading.recorder.effects:
             node.effects, node.asked, node.forced = tuple(effects), False, False
-            for refresh in self._refreshes:
+            for refresh in self.agenda.refreshes:
                 refresh.asked.discard(node)
 
-    def _abandon(self, node: Node, task: _Task) -> None:
+    def _abandon(self, node: Node, task: Task) -> None:
         if task.run is not None:
             self.executor.abandon(task.run)
             self._note_effects(node, task.run)
@@ -405,11 +330,13 @@ class Scheduler:
         node.races, node.doubted = 0, ""
         node.orphaned.clear()
         self._board.set_state(node, State.SUCCESS, reason)
-        self._finish(node, "reused" if reused else "executed")
+        self.agenda.finish(node, "reused" if reused else "executed")
         self._shop.writers.note(node, trace.written)
         self._watch(node, trace.inputs, trace.mutated)
         if trace.written and not reused:
-            self._requeue(self.inputs_changed(self._shop.watch.sweep_outside(everything=True)))
+            self.agenda.requeue(
+                self.inputs_changed(self._shop.watch.sweep_outside(everything=True))
+            )
 
     def _fail(self, node: Node, failure: Failure) -> None:
         node.failure, node.races = failure, 0
@@ -417,28 +344,14 @@ class Scheduler:
         node.asked = node.forced = False
         self._hold_result(node, None)
         self._board.set_state(node, State.ERROR, failure.line)
-        self._finish(node, "failed")
+        self.agenda.finish(node, "failed")
 
     def _hold(self, node: Node, reason: str, blocker: str = "") -> None:
         node.examined, node.blocker = True, blocker
         if node.last is not None and node.name not in self.postponed:
             node.asked = node.forced = False  # or an effect would come long after the request
         self._board.set_state(node, State.PENDING, reason)
-        self._finish(node, "blocked")
-
-    def _finish(self, node: Node, outcome: str) -> None:
-        for refresh in self._tasks.pop(node).refreshes:
-            refresh.note(node, outcome)
-            refresh.outstanding.discard(node)
-        for child in self._board.dag.children[node.name]:
-            self._stop_waiting(self._board.nodes[child], node)
-
-    def _stop_waiting(self, node: Node, parent: Node) -> None:
-        task = self._tasks.get(node)
-        if task is not None and parent in task.waiting:
-            task.waiting.remove(parent)
-            if not task.waiting:
-                self._due.append(node)
+        self.agenda.finish(node, "blocked")
 
     def _watch(self, node: Node, inputs: Mapping[Input, str], mutated: Collection[str]) -> None:
         """Watch a node's inputs, and outdate the nodes that saw them in another state."""
@@ -454,19 +367,4 @@ class Scheduler:
         if changes:
             if mutated and self._board.dag.ancestors([node.name]) & {n.name for n in changes}:
                 node.effects = (f"changes `{next(iter(mutated))}`, which a node above it reads",)
-            self._requeue(self.inputs_changed(changes))
-
-    def _requeue(self, nodes: Collection[Node]) -> None:
-        """Work under way has outdated these nodes: the refreshes that had them take them again."""
-        for refresh in self._refreshes:
-            again = {
-                node.name
-                for node in nodes
-                if node in refresh.outcomes and refresh.runs[node] < _RUNS_PER_REFRESH
-            }
-            self._enlist(again, {refresh})
-            for node in refresh.asked.intersection(nodes):
-                node.asked |= node.name in again
-        for node in nodes:
-            if any(refresh.runs[node] >= _RUNS_PER_REFRESH for refresh in self._refreshes):
-                self.changed.pop(node, None)
+            self.agenda.requeue(self.inputs_changed(changes))

@@ -178,7 +178,7 @@ class Notebook:
             # What changed between cells is not this cell's doing, and waits until it is read.
             engine.sweep_outside()
         with self._board.lock:
-            engine.scheduler.changed.clear()
+            engine.scheduler.agenda.changed.clear()
 
     def _after_cell(self, result: Any) -> None:
         if is_inside_node():
@@ -208,12 +208,15 @@ class Notebook:
                 " for this cell only. Edit the node's cell, or use another name."
             )
         engine.sweep((), self.plain.named)
-        if not (propagate and engine.scheduler.changed):
+        if not (propagate and engine.scheduler.agenda.changed):
             return
-        causes = dict.fromkeys(node.reason for node in engine.scheduler.changed)
+        causes = dict.fromkeys(node.reason for node in engine.scheduler.agenda.changed)
         lead = f"{next(iter(causes))}{', and more' if len(causes) > 1 else ''}: "
         if self.canvas.mode == "lazy":
-            names = [node.name for node in engine.scope(list(engine.scheduler.changed), only=False)]
+            names = [
+                node.name
+                for node in engine.scope(list(engine.scheduler.agenda.changed), only=False)
+            ]
             self.tell(Report(blocked=names), lead)
         elif refresh := engine.run(engine.propagate):
             self.tell(refresh.report, lead)

@@ -73,7 +73,7 @@ class RunQueue:
         node = self._canvas.board.nodes.get(declaration.name)
         if node is None or self._ahead.pop(node, None) != declaration:
             return False
-        return node.state is not State.PENDING or self._canvas.engine.scheduler.is_active(node)
+        return node.state is not State.PENDING or node in self._canvas.engine.scheduler.agenda.tasks
 
     def upcoming(self) -> set[str]:
         """The nodes whose first cell in the queue is still to come."""

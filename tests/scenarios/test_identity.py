@@ -46,6 +46,12 @@ def test_several_outputs_are_cut_off_one_by_one(kernel):
     assert "already a value of node `low`" in kernel.node("high", "3", raises=True).error
 
 
+def test_a_body_that_ends_in_a_block_has_no_value_but_a_misspelt_name_is_an_error(kernel):
+    kernel.node("saved", "with open('out.txt', 'w') as file:\n    file.write('x')")
+    assert kernel.eval("saved") is None
+    assert "Did you mean `cleaned`?" in kernel.node("clean", "cleaned = 1", raises=True).error
+
+
 def test_names_can_be_in_any_script_and_descriptions_stay_text(kernel):
     kernel.node("销售额 --desc 'in $USD {net} <b>'", "40 + 2")
     kernel.node("двойной", "销售额 * 2")

@@ -23,6 +23,7 @@ from canvasdag.kinds.python.namespace import Namespace
 
 FILE_PREFIX = "<node "
 _LOOPS = (ast.For, ast.While, ast.comprehension, ast.FunctionDef, ast.Lambda)
+_WORK = (ast.With, ast.AsyncWith, ast.For, ast.While, ast.If, ast.Try, ast.Assert, ast.Pass)
 _LISTS_NAMES = frozenset({"globals", "locals", "vars", "dir"})
 _SEES_NAMESPACE = LOOKS_UP_NAMES | LOOKS_UP_AT_NAMES | _LISTS_NAMES
 
@@ -41,6 +42,8 @@ class PythonProgram(Program):
         if statements and isinstance(final := statements[-1], ast.Expr):
             statements, self._last = statements[:-1], self._compile(ast.Expression(final.value))
             self._shown = not _ends_in_semicolon(self._source, final)
+        # A body that ends in a block, such as one that writes a file, has the value None.
+        self._ends_in_work = bool(tree.body) and isinstance(tree.body[-1], _WORK)
         self._body = self._compile(ast.Module(statements, [])) if statements else None
         self._code = [code for code in (self._body, self._last) if code]
         self._words = frozenset[str]().union(*(facts_of(code).words for code in self._code))
@@ -105,7 +108,7 @@ class PythonProgram(Program):
     def _unassigned(self, name: str, last: object) -> object:
         if len(self.declaration.names) > 1:
             advice = "With several names, the body assigns each of them."
-        elif self._last is None:
+        elif self._last is None and not self._ends_in_work:
             advice = f"Assign `{name} = ...`, or end the body with an expression."
         else:
             return last
