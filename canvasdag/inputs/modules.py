@@ -72,8 +72,8 @@ class Module(SharedState):
         if spec is None or is_local(spec):
             return MISSING if spec is None else LOCAL
         origin, version = spec.origin or "", installed_version(spec)
-        if not freshness(stamp := stamp_of(origin)):  # an upgrade writes the file anew
-            _not_imported[self.key] = list(sys.path), origin, stamp, version
+        stamp = stamp_of(origin)  # an upgrade writes the file anew
+        _not_imported[self.key] = [*sys.path], origin, None if freshness(stamp) else stamp, version
         return version
 
     def on_read(self, recorder: Recorder) -> None:
@@ -86,6 +86,13 @@ class Module(SharedState):
 
     def describe(self, world: World) -> str:
         return f"module `{self.key}`"
+
+
+def note_loaded(name: str) -> None:
+    """A library that was last seen on disk has just been imported, so that is its version."""
+    module = sys.modules.get(name) if name in _not_imported else None
+    if module and (spec := getattr(module, "__spec__", None)) and not is_local(spec):
+        _versions[name] = module, installed_version(spec)
 
 
 class ModuleSource(Input):

@@ -36,6 +36,7 @@ class _Loading:
             is_watched = recorder is not None and recorder.listening and is_local(spec)
         module = self._load_local(spec, recorder) if recorder and is_watched else self._load(spec)
         with recording(None):
+            modules.note_loaded(spec.name)
             _arrived(spec.name)
         return module
 

@@ -61,6 +61,21 @@ def test_a_written_file_that_changed_comes_back_when_its_cell_runs(kernel, resta
     assert {file.read_text() for file in files.values()} == {str(restart)}
 
 
+def test_undoing_an_edit_to_a_file_or_a_helper_runs_nothing(kernel):
+    def ran_with(text, factor):
+        (kernel.folder / "n.txt").write_text(text)
+        ran = kernel.run(f"def scaled(n): return n * {factor}").ran
+        ran += kernel.node("undone", "scaled(int(open('n.txt').read()))").ran
+        assert kernel.eval("undone") == int(text) * factor
+        return len(ran)
+
+    states = [("1", 1), ("2", 1), ("2", 3)]
+    assert [ran_with(*state) for state in states] == [1, 1, 1]
+    assert [ran_with(*state) for state in states] == [0, 0, 0]
+    kernel.restart()
+    assert [ran_with(*state) for state in states] == [0, 0, 0]
+
+
 def test_asking_for_input_is_volatile(kernel):
     answers = []
     cell = "%%canvas_node answer\ninput('name?')"
