@@ -1,5 +1,6 @@
 """Which nodes the refreshes under way are waiting for, and whose turn has come."""
 
+import math
 from collections import deque
 from collections.abc import Collection
 from contextlib import AbstractContextManager, ExitStack
@@ -120,19 +121,20 @@ class Agenda:
             if not task.waiting:
                 self.due.append(node)
 
-    def requeue(self, nodes: Collection[Node]) -> None:
+    def requeue(self, nodes: Collection[Node], *, limited: bool = True) -> None:
         """Work under way has outdated these nodes: the refreshes that had them take them again."""
+        limit = RUNS_PER_REFRESH if limited else math.inf
         for refresh in self.refreshes:
             again = {
                 node.name
                 for node in nodes
-                if node in refresh.outcomes and refresh.runs[node] < RUNS_PER_REFRESH
+                if node in refresh.outcomes and refresh.runs[node] < limit
             }
             self.enlist(again, {refresh})
             for node in refresh.asked.intersection(nodes):
                 node.asked |= node.name in again
         for node in nodes:
-            if any(refresh.runs[node] >= RUNS_PER_REFRESH for refresh in self.refreshes):
+            if any(refresh.runs[node] >= limit for refresh in self.refreshes):
                 self.changed.pop(node, None)
 
     def _stop_waiting_for(self, gone: Collection[Node]) -> None:

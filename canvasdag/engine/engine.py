@@ -124,7 +124,9 @@ class Engine:
             forced = set(nodes or covered) if force else set()
             for node in covered:
                 self.scheduler.ask(node, force=node in forced)
-            return self.scheduler.request(covered)
+            refresh = self.scheduler.request(covered)
+            refresh.asked.update(covered)  # a current one may yet turn out to be evicted
+            return refresh
 
     def ask_for_cell(self, node: Node) -> None:
         """The node's own cell runs."""

@@ -22,7 +22,7 @@ from canvasdag.inputs.reach import Reach
 from canvasdag.inputs.recorder import Recorder, recording
 from canvasdag.inputs.tracking import record_watched
 from canvasdag.inputs.variables import Column, Variable, matching_columns
-from canvasdag.store import MissingValueError, Product, Trace
+from canvasdag.store import MissingValueError, Output, Product, Trace
 from canvasdag.values import (
     Findings,
     Fingerprint,
@@ -52,6 +52,8 @@ class Reading:
         """The plain variables read, and whether a result could share memory with each."""
         self.identities: dict[str, int] = {}
         """The id of each plain variable's value when it was recorded."""
+        self.shown: tuple[int, Output] | None = None
+        """The id of the value that it showed last, and the output made of it."""
         self.rows: Mapping[str, object] = {}
         """In the run of one partition: its rows of each parent."""
         self._shop, self._board, self.node, self.survey = shop, shop.board, node, survey
@@ -215,6 +217,7 @@ class Reading:
     def show(self, value: object) -> None:
         # A partitioned node shows its joined value instead.
         if not self.rows and (log := open_log()) and (output := self._shop.host.render(value)):
+            self.shown = id(value), output
             log.display(output)
 
     def progress(self, text: str) -> None:

@@ -82,8 +82,8 @@ class Refresh:
         self.outcomes[node] = outcome
         getattr(self.report, outcome).append(node.name)
 
-    def note_run(self, run: Run) -> None:
-        self.runs[run.node] += 1
+    def note_run(self, run: Run, *, concluded: bool) -> None:
+        self.runs[run.node] += concluded
         start = max(run.started - self._started, 0.0)
         self.report.spans[run.node.name] = Span(start, time.perf_counter() - self._started)
 

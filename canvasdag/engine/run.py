@@ -16,6 +16,7 @@ from canvasdag.engine.rebuilder import Execute
 from canvasdag.engine.remote.cluster import require_dask
 from canvasdag.engine.scene import Survey
 from canvasdag.engine.signals import Cancelled, NeedsNode
+from canvasdag.engine.tables import mark_for_redrawing
 from canvasdag.engine.workshop import Workshop
 from canvasdag.errors import BodyError
 from canvasdag.inputs.tracking import NeedsCallingThread, allow_calling_thread_work
@@ -235,6 +236,8 @@ class Run:
         products, obstacles = {}, {}
         one_shot = frozenset(name for name, value in values.items() if is_one_shot(value))
         for name, value in values.items():
+            if self.reading.shown and self.reading.shown[0] == id(value):
+                mark_for_redrawing(self.reading.shown[1], name, value)
             if isinstance(value, Deferred):
                 products[name] = value.product
                 continue

@@ -251,7 +251,7 @@ class Scheduler:
             self._fail(node, Failure.of(error))
             return
         if owner and isinstance(need, ValueLost):
-            self.agenda.requeue(self.lose([owner]))
+            self.agenda.requeue(self.lose([owner]), limited=False)
         self.agenda.due.append(node)
 
     def _started(self, run: Run) -> None:
@@ -263,7 +263,7 @@ class Scheduler:
         node, task = run.node, self.agenda.tasks[run.node]
         task.run = None
         for refresh in task.refreshes:
-            refresh.note_run(run)
+            refresh.note_run(run, concluded=not isinstance(outcome, Again))
         self._note_effects(node, run)
         match outcome:
             case Done(result, values):
@@ -294,7 +294,7 @@ class Scheduler:
             return
         self._board.set_state(node, State.PENDING, "starts again")
         if again.altered:
-            self.agenda.requeue(self.restore_altered())
+            self.agenda.requeue(self.restore_altered(), limited=False)
         if again.need is None:
             self.agenda.due.append(node)
         else:

@@ -16,6 +16,8 @@ from canvasdag.engine.events import Event, NodeChanged, RefreshEnded, Report, St
 from canvasdag.engine.node import Node
 from canvasdag.engine.outputs import restore_streams, route_streams
 from canvasdag.engine.refresh import Refresh
+from canvasdag.engine.signals import NeedsNode
+from canvasdag.engine.tables import mark_for_redrawing, name_to_redraw
 from canvasdag.graph import Declaration
 from canvasdag.inputs.reach import WORD
 from canvasdag.inputs.tracking import remove_hooks
@@ -109,6 +111,7 @@ class Notebook:
 
         with self.cells.showing(node):
             refresh = engine.run(start)
+            self._redraw_table(node)
         report = refresh.report if refresh else Report()
         told = {name, *queue.upcoming()}
         if not told.issuperset([*report.executed, *report.failed, *report.blocked]):
@@ -138,6 +141,15 @@ class Notebook:
             self._rewrite_due = not self._is_timed
             self.plain.rewrite(cell)
         return cell
+
+    def _redraw_table(self, node: Node) -> None:
+        outputs = node.result.trace.outputs if node.result and node.reused else []
+        for position, output in enumerate(outputs):
+            if name := name_to_redraw(output):
+                with suppress(NeedsNode):
+                    value = self.canvas.engine.shop.supply.stored(name)
+                    outputs[position] = self.host.render(value) or output
+                    mark_for_redrawing(outputs[position], name, value)
 
     def _on_event(self, event: Event) -> None:
         self.cells.on_event(event)

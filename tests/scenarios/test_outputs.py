@@ -72,3 +72,11 @@ def test_displays_can_be_updated_and_cleared(kernel):
         "display('old', display_id=True).update('new')\na = 1"
     )
     assert kernel.node("a", body).text.splitlines()[:-1] == ["'new'"]
+
+
+def test_a_reused_table_follows_the_display_options_with_no_rerun(kernel):
+    body = "pd.DataFrame({'x': range(1000, 1100)})"
+    assert "1050" not in kernel.node("a", body).text
+    assert kernel.run("pd.set_option('display.max_rows', 200)").ran == []
+    again = kernel.node("a", body)
+    assert (again.ran, "1050" in again.text) == ([], True)
