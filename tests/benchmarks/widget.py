@@ -1,8 +1,8 @@
 """How quickly the graph draws in real JupyterLab, with default server settings.
 
-Run `python -m tests.benchmarks.widget [SIZE ...]`.
-A time ends at the first frame that Cytoscape renders
-with the expected content. The baseline is plain ipycytoscape on the same graph and positions.
+Run `python -m tests.benchmarks.widget [SIZE ...]`. A time ends at the first frame that Cytoscape
+renders with the expected content. The baseline is plain ipycytoscape on the same graph and
+positions, with bare dots and straight lines. The page has already loaded the code of both.
 """
 
 import json
@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 
-from tests.browser.graph import STATE_OF_FILL
+from tests.browser.graph import STATE_OF_FILL, Graph
 from tests.browser.lab import Server, chromium
 from tests.browser.stage import CELLS, Stage
 from tests.widget.graphs import pipeline
@@ -19,6 +19,7 @@ from tests.widget.graphs import pipeline
 ROUNDS = 3
 FILL = {state: fill for fill, state in STATE_OF_FILL.items()}
 
+WARM_UP = "import ipycytoscape, ipywidgets; ipywidgets.VBox([ipycytoscape.CytoscapeWidget()])"
 BASELINE = """
 import ipycytoscape as cyto
 from canvasdag.widget.layout import lay_out
@@ -98,41 +99,36 @@ def burst(stage, graph, size):
     return notebook.evaluate("len(times)"), ended - notebook.evaluate("times[-1]")
 
 
-def measure(server, size):
+def measure(stage, size):
+    notebook, edges = stage.notebook, fresh(stage, size)
+    notebook.run(0, WARM_UP)
+    notebook.page.locator(".custom-widget canvas").first.wait_for(state="attached")
     ours, plain = [], []
     for _ in range(ROUNDS):
-        for times, code in ((plain, BASELINE), (ours, "%canvas_graph")):
-            with server.open(CELLS) as notebook:
-                stage = Stage(notebook)
-                edges = fresh(stage, size)
-                notebook.run(0, "import ipycytoscape; ipycytoscape.CytoscapeWidget()")
-                notebook.page.locator(".custom-widget canvas").first.wait_for(state="attached")
-                times.append(first_drawing(stage, edges, code))
+        plain.append(first_drawing(stage, edges, BASELINE))
+        ours.append(first_drawing(stage, edges, "%canvas_graph"))
     took, baseline = statistics.median(ours), statistics.median(plain)
     print(
         f"{size} nodes, {edges} edges: drawn in {took:.2f} s ({min(ours):.2f} to {max(ours):.2f}),"
         f" {took / baseline:.2f} of plain ipycytoscape's {baseline:.2f} s"
     )
-    with server.open(CELLS) as notebook:
-        stage = Stage(notebook)
-        fresh(stage, size)
-        graph = stage.show()
-        notebook.execute(
-            "times = []\n"
-            "canvas.subscribe(lambda event: hasattr(event, 'state') and times.append(time.time()))"
-        )
-        time.sleep(2)
-        delays = [one_change(stage, f"n{size - 1}", step) * 1000 for step in range(12)]
-        print(f"  a change shows in {statistics.median(delays):.0f} ms (worst {max(delays):.0f})")
-        changes, delay = burst(stage, graph, size)
-        print(f"  after a burst of {changes:,} changes every colour is right within {delay:.2f} s")
+    notebook.execute(
+        "times = []\n"
+        "canvas.subscribe(lambda event: hasattr(event, 'state') and times.append(time.time()))"
+    )
+    time.sleep(5)
+    delays = sorted(one_change(stage, f"n{size - 1}", step) * 1000 for step in range(11))
+    print(f"  a change shows in {delays[5]:.0f} ms ({delays[0]:.0f} to {delays[-1]:.0f})")
+    changes, delay = burst(stage, Graph(notebook, 0), size)
+    print(f"  after a burst of {changes:,} changes every colour is right within {delay:.2f} s")
 
 
 def main():
     scratch = tempfile.TemporaryDirectory()
     with scratch as folder, chromium() as browser, Server(folder, browser) as server:
         for size in map(int, sys.argv[1:] or (20, 200, 1000)):
-            measure(server, size)
+            with server.open(CELLS) as notebook:
+                measure(Stage(notebook), size)
 
 
 if __name__ == "__main__":
