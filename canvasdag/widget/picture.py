@@ -29,7 +29,7 @@ def picture(
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:g}" height="{height:g}" '
             f'viewBox="{-_MARGIN} {-_MARGIN} {width:g} {height:g}" font-family="{look.FONT}">',
             '<defs><marker id="canvasdag-arrow" viewBox="0 0 6 6" refX="6" refY="3" '
-            'markerWidth="5" markerHeight="5">'
+            'markerWidth="5" markerHeight="5" orient="auto">'
             f'<path d="M0 0 6 3 0 6z" fill="{look.EDGE_COLOUR}"/></marker>',
             *(_face(kind, state) for kind, state in faces),
             f'</defs><g fill="none" stroke="{look.EDGE_COLOUR}" stroke-width="1.4" '
