@@ -12,6 +12,8 @@ from canvasdag.engine.signals import NeedsNode
 from canvasdag.engine.workshop import Workshop
 from canvasdag.errors import join_words
 from canvasdag.inputs.base import MISSING
+from canvasdag.inputs.modules import Requirements
+from canvasdag.inputs.settings import Region
 from canvasdag.inputs.variables import Variable
 from canvasdag.store import Product
 
@@ -99,6 +101,7 @@ def why(shop: Workshop, node: Node) -> str:
         read = [
             source.describe(shop.scene)
             for source, digest in trace.inputs.items()
+            if not isinstance(source, Requirements | Region)
             if not isinstance(source, Variable)
             or (digest != MISSING and shop.scene.variable_role(source.name) != "module")
         ]

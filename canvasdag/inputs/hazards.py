@@ -16,6 +16,7 @@ from canvasdag.inputs.origins import is_users
 from canvasdag.values import Findings
 
 CLOCK = "reads the clock"
+GLOBAL_RANDOM = "uses the global random generator"
 UNSEEDED = "uses unseeded random numbers"
 CLOCK_FUNCTIONS = (
     "time time_ns monotonic monotonic_ns perf_counter perf_counter_ns process_time"
@@ -34,6 +35,7 @@ _UNHOOKED = {
         for name in ("stat", "lstat", "access", "getcwd", "readlink")
     },
     "datetime.date.today": CLOCK,
+    **dict.fromkeys(("random.random", "random.getrandbits"), GLOBAL_RANDOM),
     "_duckdb.connect": "calls `connect`, which is tracked only as `duckdb.connect`",
     "_duckdb.execute": "calls `execute`, which is tracked only as `duckdb.execute`",
 }

@@ -1,17 +1,20 @@
 """Finds modules without importing them, and the versions of those that are installed."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 from importlib.machinery import ModuleSpec
+from itertools import takewhile
 from pathlib import Path
 
 from canvasdag.inputs.origins import is_installed, providing, records_in
 from canvasdag.inputs.settings import PROCESS
 from canvasdag.inputs.stamps import Stamp, file_digest, freshness, stamp_of, text_digest
 
+_REQUIRED = re.compile(r"^Requires-Dist: *([\w.-]+)(?!.*\bextra\b)", re.MULTILINE)
 _specs: dict[str, tuple[object, ModuleSpec | None]] = {}
 
 
@@ -81,6 +84,31 @@ def loaded_version(spec: ModuleSpec, claimed: object) -> str:
     # It was installed while this process ran: before or after the import?
     is_current = isinstance(claimed, str) and f"-{claimed} " in f"{version} " and "+" not in version
     return version if is_current else text_digest(PROCESS, version)
+
+
+def required_releases(spec: ModuleSpec) -> str:
+    """A digest of the releases that a library requires, directly or not, without its extras."""
+    records = _records_of(spec)
+    own = len(records)
+    sites = dict.fromkeys(str(record.parent) for record in records)
+    installed = {
+        _normal(entry.partition("-")[0]): Path(site, entry)
+        for site in sites
+        for entry in records_in(site)
+    }
+    for record in records:
+        with suppress(OSError), open(record / "METADATA", errors="replace") as file:
+            headers = "".join(takewhile(str.strip, file))
+            required = (installed.get(_normal(name)) for name in _REQUIRED.findall(headers))
+            records.extend(dict.fromkeys(r for r in required if r and r not in records))
+    stamps = [stamp_of(str(record)) for record in records[own:]]
+    # One that was installed while this process ran may be loaded in its older version.
+    is_settled = all(stamp and stamp.ctime < _process_start() for stamp in stamps)
+    return text_digest(sorted(map(_release, records[own:])), "" if is_settled else PROCESS)
+
+
+def _normal(distribution: str) -> str:
+    return re.sub(r"[-_.]+", "_", distribution).lower()
 
 
 @cache

@@ -6,13 +6,12 @@ patched in place by %autoreload, or assigned to from a cell.
 
 import gc
 import operator
-import random
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib.machinery import EXTENSION_SUFFIXES
 from itertools import chain
-from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 from canvasdag.inputs import connections
@@ -22,7 +21,7 @@ from canvasdag.inputs.memos import is_memo
 from canvasdag.inputs.settings import PROCESS
 from canvasdag.inputs.stamps import text_digest
 from canvasdag.values import Findings, UndigestableError, digest
-from canvasdag.values.digesting.code_rules import _class_parts
+from canvasdag.values.digesting.code_rules import class_parts
 
 _KEPT_DUNDERS = ("__getattr__", "__version__", "__file__")
 # Such objects hold no data, and what is done through them is seen by hooks.
@@ -79,21 +78,12 @@ def _opened(value: Any, module: str, within: tuple[type, ...] = ()) -> object:
     if isinstance(value, type):
         if value.__module__ != module or value in within:
             return value
-        return [_opened(part, module, (*within, value)) for part in _class_parts(value)]
+        return [_opened(part, module, (*within, value)) for part in class_parts(value)]
     if type(value).__name__ == "Spy":
         return _opened(value.__wrapped__, module)
-    if _draws_globally(value):
-        return "global generator", value.__name__
     if (inner := _inside(value)) is not None:
         return type(value), _opened(inner, module, within)
     return value
-
-
-def _draws_globally(value: object) -> bool:
-    """After `from random import choice`. Hooks see the draws, so the state is no input."""
-    numpy = getattr(sys.modules.get("numpy.random.mtrand"), "_rand", random)
-    owner = value.__self__ if isinstance(value, MethodType | BuiltinFunctionType) else None
-    return owner is numpy or owner is vars(random)["_inst"]
 
 
 def _inside(value: Any) -> object:

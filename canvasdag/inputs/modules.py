@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -17,6 +17,7 @@ from canvasdag.inputs.libraries import (
     is_local,
     loaded_version,
     places_of,
+    required_releases,
 )
 from canvasdag.inputs.loaded import Outline, Sight, outline_of, see
 from canvasdag.inputs.recorder import Recorder, SharedState
@@ -81,11 +82,29 @@ class Module(SharedState):
             record_package(self.key, recorder)
             # A node beside this one may be the one that imports a part of it.
             recorder.at_finish.append(partial(record_package, self.key, recorder))
-        elif self.key in _THEMED:
+            return
+        recorder.read(Requirements(self.key))
+        if self.key in _THEMED:
             recorder.read(PlotStyle(self.key))
 
     def describe(self, world: World) -> str:
         return f"module `{self.key}`"
+
+
+class Requirements(Input):
+    """The versions of the libraries that a library needs."""
+
+    def observe(self, world: World) -> str:
+        return _requirements(self.key, Module(self.key).observe(world))
+
+    def describe(self, world: World) -> str:
+        return f"the dependencies of `{self.key}`"
+
+
+@cache
+def _requirements(name: str, version: str) -> str:
+    spec = getattr(sys.modules.get(name), "__spec__", None) or find_spec(name)
+    return MISSING if spec is None else required_releases(spec)
 
 
 def note_loaded(name: str) -> None:

@@ -1,9 +1,11 @@
 """Inputs that belong to the whole process: the environment, the folder and libraries' options."""
 
+import locale
 import operator
 import os
 import sys
 import threading
+import time
 import uuid
 from collections.abc import Sequence
 from typing import Any
@@ -21,6 +23,7 @@ FORMATTING_GROUPS = ("display", "styler")
 # Jupyter and the shell set these anew for each kernel, or a library does as it is imported.
 _PER_KERNEL = ("JPY_", "PYDEVD_", "PYTHONHASHSEED", "OLDPWD", "SHLVL", "KMP_", "_RJEM_")
 NOT_STYLE = frozenset({"backend", "backend_fallback", "interactive"})
+_LOCALE_PARTS = (locale.LC_COLLATE, locale.LC_MONETARY, locale.LC_NUMERIC, locale.LC_TIME)
 _DEFAULT = "default"
 
 
@@ -83,6 +86,17 @@ class WorkingFolder(Input):
 
     def describe(self, world: World) -> str:
         return "the working folder"
+
+
+class Region(Input):
+    """The time zone, and the parts of the locale that a program has to ask for."""
+
+    def observe(self, world: World) -> str:
+        locales = [locale.setlocale(category) for category in _LOCALE_PARTS]
+        return f"{time.tzname} {time.timezone} {time.altzone} {locales}"
+
+    def describe(self, world: World) -> str:
+        return "the time zone or locale"
 
 
 def pandas_options() -> dict[str, Any]:

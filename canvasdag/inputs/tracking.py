@@ -11,7 +11,7 @@ from canvasdag.inputs.calling_thread import (
     on_calling_thread,
 )
 from canvasdag.inputs.recorder import Recorder, recording
-from canvasdag.inputs.settings import PandasBehaviour
+from canvasdag.inputs.settings import PandasBehaviour, Region
 
 __all__ = [
     "NeedsCallingThread",
@@ -32,6 +32,7 @@ def tracking(recorder: Recorder) -> Iterator[None]:
     recorder.listening += 1
     try:
         recorder.read(PandasBehaviour(""))
+        recorder.read(Region(""))
         memos.prepare(recorder)
         with recording(recorder):
             yield

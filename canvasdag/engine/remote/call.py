@@ -32,7 +32,7 @@ from canvasdag.errors import BodyError
 from canvasdag.inputs.base import MISSING
 from canvasdag.inputs.modules import Module
 from canvasdag.inputs.reach import NOTHING
-from canvasdag.inputs.settings import PandasBehaviour, PandasOption
+from canvasdag.inputs.settings import PandasBehaviour, PandasOption, Region
 from canvasdag.inputs.variables import Variable
 from canvasdag.store import Deferred, MissingValueError
 from canvasdag.version import __version__
@@ -199,6 +199,8 @@ class RemoteCall:
     def _record(self, reply: Reply) -> None:
         recorder, is_own = self._reading.recorder, self._cluster.is_own
         for source, digest in reply.inputs.items():
+            if isinstance(source, Region):
+                recorder.read(source)  # if it agrees, checking it needs no worker
             if isinstance(source, PandasBehaviour | PandasOption):
                 recorder.read(source)  # the worker was given the kernel's options
             elif not isinstance(source, Variable) and recorder.inputs.get(source) != digest:

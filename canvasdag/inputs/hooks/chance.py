@@ -11,13 +11,12 @@ from types import ModuleType
 from typing import Any
 
 from canvasdag.inputs.calling_thread import prefer_calling_thread
-from canvasdag.inputs.hazards import UNSEEDED
+from canvasdag.inputs.hazards import GLOBAL_RANDOM, UNSEEDED
 from canvasdag.inputs.hooks.callers import Call, module_of
 from canvasdag.inputs.hooks.patching import Spy, report, set_member, spend, undo, watch
 from canvasdag.inputs.hooks.swaps import swaps
 from canvasdag.inputs.recorder import Recorder, active, recording
 
-_GLOBAL = "uses the global random generator"
 _HANDS_ON = frozenset({"random", "secrets", "uuid", "statistics"})
 # Jitter, error bands, names and waits: none of it reaches a value.
 _COSMETIC = frozenset({"matplotlib", "seaborn", "plotly", "altair", "bokeh", "ipywidgets"})
@@ -34,7 +33,7 @@ def _drawn(recorder: Recorder, call: Call) -> None:
     if _counts(call):
         if _seeded_by_a_node.is_set():  # which expects every draw after that to be its own
             prefer_calling_thread(recorder)
-        recorder.mark_volatile(_GLOBAL)
+        recorder.mark_volatile(GLOBAL_RANDOM)
         spend(recorder, _drawn)
 
 

@@ -45,6 +45,8 @@ _DERIVED_MEMBERS = frozenset(
     }
 )
 
+_GLOBAL_GENERATORS = {"random": "_inst", "numpy.random.mtrand": "_rand"}
+
 
 def by_name(module: str, name: str, walk: Walk) -> Expansion:
     walk.findings.modules.add(module)
@@ -105,6 +107,10 @@ def _method(method: MethodType | BuiltinFunctionType, walk: Walk) -> Expansion:
     owner = method.__self__
     if isinstance(owner, ModuleType):
         return by_name(method.__module__ or owner.__name__, method.__name__, walk)
+    for module, generator in _GLOBAL_GENERATORS.items():
+        # After `from random import choice`. Hooks see the draws, so its state is no input.
+        if owner is getattr(sys.modules.get(module), generator, method):
+            return by_name(module, method.__name__, walk)
     if owner is None:
         return by_name(method.__module__ or "builtins", method.__qualname__, walk)
     if isinstance(owner, type) and not is_defined_here(owner):
@@ -115,10 +121,10 @@ def _method(method: MethodType | BuiltinFunctionType, walk: Walk) -> Expansion:
 def _class(kind: type, walk: Walk) -> Expansion:
     if not is_defined_here(kind):
         return by_name(kind.__module__, kind.__qualname__, walk)
-    return True, _class_parts(kind)
+    return True, class_parts(kind)
 
 
-def _class_parts(kind: type) -> Iterator[object]:
+def class_parts(kind: type) -> Iterator[object]:
     yield from ("class", kind.__qualname__, type(kind), kind.__bases__)
     members = {
         name: member

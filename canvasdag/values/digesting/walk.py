@@ -132,6 +132,6 @@ class _Fold:
                 del self.findings.functions[step.functions_before :]
                 self.stack[-1].tokens.append(b"?" + encode(text))
                 return
-            if type(step.value).__module__.partition(".")[0] not in _HOLDERS:
+            if str(type(step.value).__module__).partition(".")[0] not in _HOLDERS:
                 noun = noun_for(step.value)  # users know their engine, not the lock inside it
         raise UndigestableError(noun) from None
