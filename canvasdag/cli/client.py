@@ -28,6 +28,9 @@ class Client(NotebookClient):
         self._comm_id = ""
         self._nodes: dict[str, dict[str, Any]] = {}
         self._reported = False
+        self._may_interrupt = False
+        self._reply_due: asyncio.Future[Any] | None = None
+        """The wait for the reply to the last cell whose outputs have all come."""
 
     async def run(
         self,
@@ -71,9 +74,8 @@ class Client(NotebookClient):
                 break
             number = numbers.get(cell.id, number)
             self._console.cell(number, len(numbers))
-            self._process.interruptible = True
             try:
-                await self.async_execute_cell(cell, indexes[cell.id])
+                await self._execute(cell, indexes[cell.id], interruptible=True)
             except CellExecutionError as error:
                 errors = (out.traceback for out in cell.outputs if out.output_type == "error")
                 lines = next(errors, None) or [f"{error.ename}: {error.evalue}"]
@@ -84,38 +86,42 @@ class Client(NotebookClient):
                 words = plain(self._process.last_words())
                 self._outcome.stop(f"The kernel died in cell {number}.", words, number)
                 raise
-            finally:
-                self._process.interruptible = False
 
     async def _finish(self) -> None:
         # A kernel turns away a request that follows an error too closely, and a signal may
         # interrupt the refresh.
         for _ in range(_CLOSING_ATTEMPTS):
             refresh = not (self._process.signal or self._outcome.error)
-            self._process.interruptible = refresh
             try:
-                await self._run_hidden(f"{HANDLE}.finish({refresh})")
+                await self._run_hidden(f"{HANDLE}.finish({refresh})", interruptible=refresh)
             except CellExecutionError as error:
-                if not (refresh and self._process.signal):
+                if not self._process.signal:
                     self._outcome.stop("The closing refresh failed.", plain(error.traceback))
-                    break
-            finally:
-                self._process.interruptible = False
             if self._reported:
-                break
-        else:
-            self._outcome.stop("The kernel did not report on its nodes.")
+                return
+        self._outcome.stop("The kernel did not report on its nodes.")
 
-    async def _run_hidden(self, source: str) -> None:
+    async def _run_hidden(self, source: str, *, interruptible: bool = False) -> None:
         """As a cell, so that the extension brings other cells' outputs up to date after it."""
-        cell = code_cell(source)
-        self.nb.cells.append(cell)
+        self.nb.cells.append(cell := code_cell(source))
         index = len(self.nb.cells) - 1
         try:
-            await self.async_execute_cell(cell, index, store_history=False)
+            await self._execute(cell, index, interruptible=interruptible, store_history=False)
         finally:
             self.clear_display_id_mapping(index)
             self.nb.cells.pop()
+
+    async def _execute(
+        self, cell: NotebookNode, index: int, *, interruptible: bool, store_history: bool = True
+    ) -> None:
+        self._may_interrupt = interruptible
+        try:
+            await self.async_execute_cell(cell, index, store_history=store_history)
+        except DeadKernelError:  # also nbclient's word for a reply that we stopped waiting for
+            if not (self._process.signal and await self._process.manager.is_alive()):
+                raise
+        finally:
+            self._process.interruptible = False
 
     async def _async_poll_output_msg(
         self, parent_msg_id: str, cell: NotebookNode, cell_index: int
@@ -132,9 +138,11 @@ class Client(NotebookClient):
                 elif kind == "comm_msg" and content["comm_id"] == self._comm_id:
                     self._hear(content["data"])
                 elif is_current or kind in ("update_display_data", "comm_open", "comm_msg"):
-                    if kind == "execute_input":
-                        self._process.interrupt()  # an idle kernel ignored an earlier one
+                    if kind == "execute_input" and self._may_interrupt:
+                        self._process.interruptible = True  # an idle kernel would ignore it
+                        self._process.interrupt()
                     self.process_message(message, cell, cell_index)
+        self._reply_due = self.task_poll_for_reply
 
     def _hear(self, data: dict[str, Any]) -> None:
         match data:
@@ -151,4 +159,9 @@ class Client(NotebookClient):
     async def _tick(self) -> None:
         while True:
             self._console.tick()
+            # An interrupt that lands just outside a cell's code leaves the kernel idle, and the
+            # request with no reply.
+            overdue = self._reply_due if self._process.signal else None
             await asyncio.sleep(0.25)
+            if overdue is not None:
+                overdue.cancel()

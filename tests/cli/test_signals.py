@@ -32,7 +32,7 @@ def start_until_busy(project):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_keeps_finished_work_and_leaves_no_kernel(project, number):
-    project.write(node("done", "41"), node("stuck", f"{WAIT}done + 1"), "print('reached')")
+    project.write(node("done", "41"), "n = 1", node("stuck", f"{WAIT}done + n"), "print('reached')")
     process, kernel = start_until_busy(project)
     process.send_signal(number)
     _, stderr = process.communicate(timeout=60)
@@ -41,7 +41,7 @@ def test_a_signal_keeps_finished_work_and_leaves_no_kernel(project, number):
     assert "Traceback" not in stderr
     assert is_gone(kernel)
     assert text_of(project.saved()[0]).startswith("41\n")
-    assert project.saved()[2].outputs == []
+    assert project.saved()[3].outputs == []
     (project.folder / "go").touch()
     assert project.ran() == ["stuck"]
 
@@ -56,6 +56,25 @@ def test_ctrl_c_stops_the_closing_refresh_with_its_sleeping_workers(project):
     assert process.returncode == 130
     assert stderr.count("is pending: cancelled") == 2
     assert is_gone(kernel)
+
+
+def test_ctrl_c_between_a_cells_end_and_its_reply_still_gives_a_report(project):
+    dawdle = """
+from time import sleep
+payloads = get_ipython().payload_manager
+
+def dawdle():
+    del payloads.read_payload
+    open("started", "w").close()
+    sleep(600)
+
+payloads.read_payload = dawdle
+"""
+    project.write(node("done", "41"), dawdle)
+    process, _ = start_until_busy(project)
+    process.send_signal(signal.SIGINT)
+    _, stderr = process.communicate(timeout=60)
+    assert (process.returncode, stderr) == (130, "The run was interrupted.\n")
 
 
 def test_a_second_ctrl_c_kills_a_kernel_that_ignores_the_first(project):
