@@ -10,21 +10,20 @@ _PYTHON = {
     "source": ("", _BASE, "0"),
     "file": ("with open('{input}') as file:\n    n = int(file.read())", _BASE, "n"),
     "reader": ("with open('{output}') as file:\n    n = int(file.read())", _BASE, "n + {left}.y"),
-    "writer": ("", "{left}", "p"),
-    "parameter": ("", "{left}", "p"),
-    "nested": ("", "{left}", "settings['deep'][0]"),
-    "shift": ("", "{left}", "shift(0)"),
+    "writer": ("", "{left}", "0"),
+    "whole": ("", "{left}", "0"),
     "x": ("", "pd.DataFrame({{'k': {left}.k, 'x': {left}['x'], 'y': {left}.k}})", "0"),
     "y": ("", "pd.DataFrame({{'k': {left}.k, 'x': {left}.y, 'y': {left}.k}})", "0"),
     "join": ("", "{left}", "{right}.y"),
     "pair": ("{name}2 = {right}", "{left}", "0"),
-    "partitioned": ("", "{left}", "t.x.max() + p"),
+    "partitioned": ("", "{left}", "t.x.max()"),
     "helper": ("", "fetch()", "0"),
     "string": ("", "eval('{left}')", "0"),
     "chosen": ("", "eval(chosen)", "0"),
     "in place": ("{left}.loc[:, 'x'] += {modulus}\n{left}['y'] += {modulus}", "{left} % 3", "0"),
     "write through": ("scribble({left})", "{left}", "0"),
 }
+_TERMS = {"p": "p", "nested": "settings['deep'][0]", "offset": "shift(0)"}
 _SQL = {
     "sql": "select k, (x + {dx} + $p) % {modulus} as x, (y + {dy}) % {modulus} as y from {left}",
     "sql x": "select k, (x + {dx}) % {modulus} as x, (k + {dy}) % {modulus} as y from {left}",
@@ -43,6 +42,8 @@ def declaration(name, recipe):
     if recipe.form == "partitioned":
         options["partition_by"] = "k"
     first, start, term = (part.format(**words) for part in _PYTHON[recipe.form])
+    if recipe.setting:
+        term += f" + {_TERMS[recipe.setting]}"
     # A column that does not change is passed on, so that big frames share its buffer.
     new_y = f", y=(t.y + {recipe.dy}) % {MODULUS}" if recipe.dy else ""
     new_x = f"x=(t.x + {recipe.dx} + {term}) % {MODULUS}"
@@ -91,7 +92,7 @@ def plain_cell(setting, value):
 
 
 def assert_holds(name, frame, table, repeats):
-    assert list(frame.columns) == ["k", "x", "y"]
+    assert list(frame.columns) == ["k", "x", "y"], f"wrong value: {name} has other columns"
     for label, column in (("k", KEYS), ("x", table.x), ("y", table.y)):
         found = frame[label].to_numpy()
         is_right = np.array_equal(found, np.repeat(column, repeats))

@@ -36,6 +36,8 @@ class Recipe:
     dy: int = 0
     fails: bool = False
     """It raises while the parameter `p` is 0."""
+    setting: str = ""
+    """A field of World that it adds to x."""
     option: str = ""
     comment: int = 0
 
@@ -155,8 +157,10 @@ def _add(column, *terms):
 def _compute(recipe, inputs):
     dx, dy, left, right = recipe.dx, recipe.dy, recipe.left, recipe.right
 
+    setting = inputs.setting(recipe.setting) if recipe.setting else 0
+
     def shifted(table, *terms, from_sql=False):
-        return Table(_add(table.x, dx, *terms), _add(table.y, dy), from_sql)
+        return Table(_add(table.x, dx, setting, *terms), _add(table.y, dy), from_sql)
 
     base = Table((0, 1, 2, 0), (1, 1, 2, 0))
     match recipe.form:
@@ -166,12 +170,6 @@ def _compute(recipe, inputs):
             return [shifted(base, inputs.file(INPUT))]
         case "reader":
             return [shifted(base, inputs.file(OUTPUT), inputs.column(left, "y"))]
-        case "parameter" | "writer":
-            return [shifted(inputs.table(left), inputs.setting("p"))]
-        case "nested":
-            return [shifted(inputs.table(left), inputs.setting("nested"))]
-        case "shift":
-            return [shifted(inputs.table(left), inputs.setting("offset"))]
         case "x" | "y" | "sql x":
             column = inputs.column(left, recipe.form[-1])
             return [shifted(Table(column, KEYS), from_sql=recipe.form == "sql x")]
@@ -184,12 +182,12 @@ def _compute(recipe, inputs):
         case "partitioned":
             table = inputs.table(left)
             peaks = tuple(max(table.x[2 * key : 2 * key + 2]) for key in KEYS)
-            return [shifted(table, peaks, inputs.setting("p"))]
+            return [shifted(table, peaks)]
         case "helper":
             return [shifted(inputs.table(inputs.setting("fetched")))]
         case "chosen":
             return [shifted(inputs.table(inputs.setting("chosen")))]
-        case "string" | "in place":
+        case "whole" | "writer" | "string" | "in place":
             return [shifted(inputs.table(left))]
         case "write through":
             return [shifted(replace(inputs.table(left), x=(2, 2, 2, 2)))]

@@ -30,6 +30,7 @@ BIG_REPEATS = 12_000
 """Frames this long share their buffers with their readers."""
 NODES = "abcdefg"
 WRITER = "w"
+SETTINGS = ["p", "nested", "offset"]
 LABELS = [f"{name}{place}" for name in NODES + WRITER for place in ("", " has read")]
 
 numbers = st.integers(0, MODULUS - 1)
@@ -44,6 +45,7 @@ drafts = st.fixed_dictionaries(
         "dx": numbers,
         "dy": numbers,
         "fails": st.sampled_from([False] * 5 + [True]),
+        "setting": st.sampled_from(["", *SETTINGS]),
         "option": st.sampled_from([""] * 6 + ["manual", "no_cache"]),
     }
 )
@@ -75,8 +77,9 @@ class Sitting(RuleBasedStateMachine):
         big=st.sampled_from([False, False, True]),
         workers=st.sampled_from([8, 1, 2]),
         writer=st.booleans(),
+        then=sequels,
     )
-    def begin(self, graph, big, workers, writer):
+    def begin(self, graph, big, workers, writer, then):
         self.repeats, self.workers = BIG_REPEATS if big else 1, workers
         self.ledger.shares_buffers = big
         INPUT.write_text("0")
@@ -84,7 +87,8 @@ class Sitting(RuleBasedStateMachine):
         for name, draft in zip(NODES, graph, strict=False):
             self._declare(name, self._recipe(name, draft))
         if writer:
-            self._declare(WRITER, Recipe("writer"))
+            self._declare(WRITER, Recipe("writer", setting="p"))
+        self._follow(then)
 
     @rule(name=st.sampled_from(NODES), draft=drafts, then=sequels)
     def rewrite(self, name, draft, then):
@@ -92,7 +96,7 @@ class Sitting(RuleBasedStateMachine):
 
     @rule(dx=numbers, fails=st.booleans(), then=sequels)
     def write_a_writer(self, dx, fails, then):
-        self._edit(WRITER, Recipe("writer", dx=dx, fails=fails), then)
+        self._edit(WRITER, Recipe("writer", setting="p", dx=dx, fails=fails), then)
 
     @rule(pick=picks, part=st.sampled_from(["dx", "dy", "comment"]), then=sequels)
     def edit_a_column_or_comment(self, pick, part, then):
@@ -118,9 +122,17 @@ class Sitting(RuleBasedStateMachine):
                 self._declare(name, recipe)
             self._follow(then)
 
-    @rule(setting=st.sampled_from(["p", "nested", "offset"]), value=numbers, then=sequels)
-    def change_a_parameter_or_helper(self, setting, value, then):
-        self._set(setting, value, then)
+    @rule(then=sequels)
+    def rebind_a_parameter(self, then):
+        self._set("p", (self.world.p + 1) % MODULUS, then)
+
+    @rule(then=sequels)
+    def change_a_parameter_in_place(self, then):
+        self._set("nested", (self.world.nested + 1) % MODULUS, then)
+
+    @rule(offset=numbers, then=sequels)
+    def define_a_helper_again(self, offset, then):
+        self._set("offset", offset, then)
 
     @rule(setting=st.sampled_from(["fetched", "chosen"]), pick=picks, then=sequels)
     def redirect_a_hidden_read(self, setting, pick, then):
@@ -238,7 +250,8 @@ class Sitting(RuleBasedStateMachine):
                 try:
                     frame = self.canvas.head(output, 4 * self.repeats)
                 except NoValueError:
-                    assert self.background or self.ledger.may_have_lost_values
+                    is_excused = self.background or self.ledger.may_have_lost_values
+                    assert is_excused, f"wrong value: {output} is in success and has none"
                 else:
                     self._assert_right(output, frame, truth)
         if states.get(WRITER) == "success" and not self.background:
@@ -311,10 +324,12 @@ class Sitting(RuleBasedStateMachine):
     def _recipe(self, name, draft):
         """`a` has no parents, so the writer, which reads it, never rests on its own file."""
         if name == "a":
-            return Recipe("file" if draft["left"] % 2 else "source", dx=draft["dx"], dy=draft["dy"])
+            form = "file" if draft["left"] % 2 else "source"
+            return Recipe(form, dx=draft["dx"], dy=draft["dy"], setting=draft["setting"])
         parents = {side: self._value(draft[side]) for side in ("left", "right")}
-        fails = draft["fails"] and draft["form"] not in notebook.SQL_FORMS
-        return Recipe(**{**draft, **parents, "fails": fails})
+        recipe = Recipe(**{**draft, **parents})
+        is_sql = recipe.form in notebook.SQL_FORMS
+        return replace(recipe, fails=False, setting="") if is_sql else recipe
 
     def _node(self, pick):
         names = list(self.world.recipes)
