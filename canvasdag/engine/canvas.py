@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import platformdirs
+import psutil
 import traitlets
 from traitlets.config import Configurable
 
@@ -271,8 +272,6 @@ class Canvas(Configurable):
 
     @traitlets.default("memory_limit")
     def _default_memory_limit(self) -> int:
-        import psutil
-
         return psutil.virtual_memory().total // 4
 
     @traitlets.default("max_workers")

@@ -8,7 +8,7 @@ import threading
 import time
 import uuid
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from canvasdag.inputs.base import MISSING, Input, World
 from canvasdag.inputs.recorder import SharedState
@@ -132,25 +132,23 @@ class PandasOption(Input):
 class PandasBehaviour(Input):
     """The options that can change a result. pandas reads them too often to note each read."""
 
+    _last: ClassVar[tuple[dict[str, object], str]] = {}, ""
+
     def observe(self, world: World) -> str:
-        values: list[object] = []
-        for name, group in pandas_options().items():
-            # "compute" only picks accelerators, and importing Dask changes it.
-            if name not in FORMATTING_GROUPS and name != "compute":
-                _flatten(group, values)
-        memo = _memo(self)
-        return memo.known(values) or memo.keep(values, values)
+        # "compute" only picks accelerators, and importing Dask changes it.
+        ignored = (*FORMATTING_GROUPS, "compute")
+        groups = {name: group for name, group in pandas_options().items() if name not in ignored}
+        last = PandasBehaviour._last
+        if groups != last[0]:
+            PandasBehaviour._last = last = _copied(groups), text_digest(repr(groups))
+        return last[1]
 
     def describe(self, world: World) -> str:
         return "the options of pandas"
 
 
-def _flatten(group: object, values: list[object]) -> None:
-    for value in group.values() if isinstance(group, dict) else (group,):
-        if isinstance(value, dict):
-            _flatten(value, values)
-        else:
-            values.append(value)
+def _copied(options: dict[str, Any]) -> dict[str, object]:
+    return {k: _copied(v) if isinstance(v, dict) else v for k, v in dict.items(options)}
 
 
 class PlotStyle(SharedState):

@@ -173,7 +173,7 @@ class Notebook:
             info.cell_id,
             info.raw_cell.lstrip().startswith(NODE.prog),
         )
-        self._cell_thread = get_ident()
+        self._cell_thread, self._rewrite_due = get_ident(), not self._is_node_cell
         self.plain.begin()
         self.cells.begin(updates_between=info.cell_id is not None)
         self.queue.enter(info.cell_id, info.raw_cell)

@@ -33,11 +33,15 @@ class PythonProgram(Program):
         """`transform` turns IPython's syntax into Python."""
         super().__init__(declaration)
         self._file = f"{FILE_PREFIX}{declaration.name}>"
-        self._source = _transform_in_place(declaration.code, transform)
+        self._source, tree = declaration.code, None
+        try:
+            tree = ast.parse(self._source, self._file)
+        except SyntaxError:
+            self._source = _transform_in_place(declaration.code, transform)
         # With no modification time, linecache keeps the entry although there is no such file.
         lines = self._source.splitlines(keepends=True)
         linecache.cache[self._file] = (len(self._source), None, lines, self._file)
-        tree = ast.parse(self._source, self._file)
+        tree = tree or ast.parse(self._source, self._file)
         statements, self._last, self._shown = tree.body, None, False
         if statements and isinstance(final := statements[-1], ast.Expr):
             statements, self._last = statements[:-1], self._compile(ast.Expression(final.value))
