@@ -76,6 +76,7 @@ class SideStage(Side, Stage):
             "const model = panel.model.sharedModel, old = model.cells.length;"
             "model.insertCells(0, argument.map(source => ({cell_type: 'code', source})));"
             "model.deleteCellRange(argument.length, argument.length + old);"
+            "model.clearUndoHistory();"  # or a quick undo would take this edit with it
             "panel.content.activeCellIndex = 0",
             list(sources),
         )

@@ -116,6 +116,7 @@ def test_a_node_leaves_with_its_cell_and_comes_back_without_running(side, away, 
     side.wait_for(b="pending")
     assert side.notebook.evaluate("'a' in globals()") is False
     side.do(f"notebook:{back}")
+    assert side.sources() == list(CHAIN)
     side.wait_for(**GREEN)
     eventually(side.marks, [None, "reused", "reused"])
     assert side.started() == []

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 
 from canvasdag.engine.events import Event, GraphChanged, NodeChanged, NodeView, State
 from canvasdag.engine.explain import headline
@@ -94,19 +95,7 @@ class Publisher:
 
     def _record(self, view: NodeView) -> Json:
         cell = self._notebook.homes.get(view.name)
-        return {
-            "name": view.name,
-            "title": look.title(view),
-            "description": view.description,
-            "state": view.state.value,
-            "reused": view.reused,
-            "headline": headline(view),
-            "caption": look.caption(view),
-            "summary": view.summary,
-            "finished": view.finished_at,
-            "cell": cell,
-            "source": self._source_of(view.name, cell),
-        }
+        return {**_facts(view), "cell": cell, "source": self._source_of(view.name, cell)}
 
     def _source_of(self, name: str, cell: str | None) -> str | None:
         """The text that declared a node. A run of its cell that was refused did not."""
@@ -139,6 +128,21 @@ class Publisher:
         self._painter.stop()
         if self._greetings:
             self._painter.run(lambda: self._send({"type": "closed"}))
+
+
+@lru_cache(maxsize=4096)
+def _facts(view: NodeView) -> Json:
+    return {
+        "name": view.name,
+        "title": look.title(view),
+        "description": view.description,
+        "state": view.state.value,
+        "reused": view.reused,
+        "headline": headline(view),
+        "caption": look.caption(view),
+        "summary": view.summary,
+        "finished": view.finished_at,
+    }
 
 
 def _look() -> Json:
