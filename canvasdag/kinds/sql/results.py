@@ -29,6 +29,13 @@ def exact_type(field: pa.Field) -> str | None:
     return exact.decode() if exact else None
 
 
+def casts_back(cursor: duckdb.DuckDBPyConnection, exact: str) -> str:
+    """SQL to append to a stored column, which gives it its exact type again."""
+    # Arrow holds a VARIANT's JSON as text, and text would become a variant that is a string.
+    between = _stored_type(cursor.sqltype(exact)) if "VARIANT" in exact else None
+    return f"::{between}::{exact}" if between else f"::{exact}"
+
+
 def with_exact_type(field: pa.Field, type_: str) -> pa.Field:
     return field.with_metadata({_EXACT_TYPE: type_})
 

@@ -1,6 +1,7 @@
 """Checks that a body is one statement, and that the statement only reads."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from canvasdag.errors import BodyError, suggestion
 from canvasdag.kinds.sql.text import Token, key_at, point_at
@@ -69,11 +70,16 @@ def _writes(tokens: Sequence[Token], index: int) -> bool:
     if word in _ROW_CHANGES and before in ("(", ")"):
         # These words also name columns and functions, so what follows them decides.
         if word == "update":
-            return after != "from" and "set" in (key_at(tokens, index + n) for n in range(2, 9))
+            target = takewhile(_is_part_of_name, tokens[index + 1 : index + 10])
+            return after not in ("from", "as") and "set" in [token.key for token in target][1:]
         if word == "delete":
             return after == "from" and (before == "(" or not _selects(tokens, index))
         return after in ("into", "or") and (after == "into" or key_at(tokens, index + 3) == "into")
     return word == "into" and before not in (".", "as") and _selects(tokens, index)
+
+
+def _is_part_of_name(token: Token) -> bool:
+    return token.kind in ("word", "quoted") or token.text == "."
 
 
 def _selects(tokens: Sequence[Token], index: int) -> bool:

@@ -2,10 +2,13 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from typing import TypeVar
 
 from canvasdag.kinds.protocol import RunContext
 
+T = TypeVar("T")
 _REPEAT_SECONDS = 0.1
 
 
@@ -37,3 +40,15 @@ def stoppable(context: RunContext, interrupt: Callable[[], object]) -> Iterator[
     finally:
         with interrupting:
             ended.set()
+
+
+def aside(work: Callable[[], T], interrupt: Callable[[], object]) -> T:
+    """Do work that would hold up Ctrl-C on another thread, and stop it when Ctrl-C comes."""
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(work)
+        try:
+            return future.result()
+        finally:
+            while not future.done():
+                interrupt()
+                wait([future], _REPEAT_SECONDS)

@@ -141,6 +141,9 @@ class Edit(NamedTuple):
     end: int
     text: str
 
+    def covers(self, token: Token) -> bool:
+        return self.start <= token.start < self.end
+
 
 class Rewritten:
     """A body after edits. An edit inside a wider one is dropped."""

@@ -15,6 +15,7 @@ class Columns:
         self._last_parts: set[str] = set()
         self._starred: set[str] = set()
         self._whole: set[int] = set()
+        self._says_columns = any(token.key == "columns" for token in syntax.tokens)
         self._unknown = syntax.tree is None or sources.reads_catalog
         self._unknown |= any(call.name in ("query", *TABLE_READERS) for call in sources.calls)
         for node, _ in syntax.walk():
@@ -51,7 +52,8 @@ class Columns:
         elif kind == "POSITIONAL_REFERENCE":
             self._unknown = True
         elif kind == "SELECT_NODE":
-            for star in _own_stars(node):
+            # ORDER BY ALL is parsed like COLUMNS(*), though it means only what is selected.
+            for star in (s for s in _own_stars(node) if self._says_columns or not s["columns"]):
                 self._use_whole(node["from_table"], star["relation_name"])
 
     def _name(self, parts: list[str]) -> None:

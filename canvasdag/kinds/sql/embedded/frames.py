@@ -10,7 +10,7 @@ import pyarrow as pa
 from canvasdag.errors import BodyError
 from canvasdag.kinds.sql.cells import array_of
 from canvasdag.kinds.sql.embedded.database import Cursor
-from canvasdag.kinds.sql.results import exact_type
+from canvasdag.kinds.sql.results import casts_back, exact_type
 from canvasdag.kinds.sql.text import quote_name
 from canvasdag.values import SqlTable
 
@@ -29,7 +29,7 @@ def register(cursor: Cursor, name: str, value: object) -> None:
     """Make a value readable under a name, on this cursor only."""
     table = _scannable(name, value)
     casts = [
-        f"{quote_name(field.name)}::{exact} as {quote_name(field.name)}"
+        f"{quote_name(field.name)}{casts_back(cursor, exact)} as {quote_name(field.name)}"
         for field in (value.arrow.schema if isinstance(value, SqlTable) else ())
         if (exact := exact_type(field))
     ]

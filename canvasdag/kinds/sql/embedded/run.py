@@ -44,7 +44,8 @@ class _Run:
             try:
                 edits = self._prepare(self.query)
                 variables_on = self.cursor if self.query.syntax.pivots_on_data else None
-                bindings = Bindings(self.query.uses, self.values, variables_on)
+                uses = [u for u in self.query.uses if not any(e.covers(u.token) for e in edits)]
+                bindings = Bindings(uses, self.values, variables_on)
                 fetch = Fetch(self.query.code, [*edits, *bindings.edits])
                 return fetch.table(self.cursor, bindings.values)
             except duckdb.Error as error:

@@ -121,10 +121,10 @@ class CsvTable:
         # DuckDB moves no filter below a column that may call error(), so every row is checked, and
         # a column's type does not depend on the rows that a query picks.
         text = "case when strlen(@) < 0 then error('') else @ end"
-        columns = ", ".join(
-            f"{format_.read(f't{n}') if format_ else text.replace('@', f't{n}')} as {quote_name(name)}"
-            for n, (name, format_) in enumerate(zip(names, formats, strict=True))
-        )
+        values = [
+            f.read(f"t{n}") if f else text.replace("@", f"t{n}") for n, f in enumerate(formats)
+        ]
+        columns = ", ".join(f"{v} as {quote_name(n)}" for v, n in zip(values, names, strict=True))
         return f"select {columns} from ({file.text_query(names, hopeful=not self.surveyed)})"
 
     def _formats(self, names: list[str]) -> list[Format | None]:

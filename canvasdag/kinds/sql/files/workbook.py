@@ -51,7 +51,7 @@ def _load(path: str, name: str | None) -> Rows:
     import python_calamine as calamine
 
     try:
-        with calamine.CalamineWorkbook.from_path(path) as book:
+        with calamine.CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
             if name is not None and name not in book.sheet_names:
                 listed = f" It has: {', '.join(book.sheet_names)}."
                 advice = suggestion(name, book.sheet_names) or listed

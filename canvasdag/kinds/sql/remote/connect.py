@@ -129,6 +129,10 @@ def _open_file(dialect: str, path: str, context: RunContext) -> Any:
 @contextmanager
 def _checked_out(name: str, engine: Any) -> Iterator[Any]:
     """A live connection from the pool. Those that died while they waited are dropped."""
+    if is_instance(engine.pool, "sqlalchemy", "StaticPool"):
+        # It lends one connection to all, and taking it back would roll back the user's work.
+        yield engine.pool.connection.driver_connection
+        return
     pooled = None
     for is_last in [False] * getattr(engine.pool, "checkedin", lambda: 0)() + [True]:
         try:
@@ -140,16 +144,11 @@ def _checked_out(name: str, engine: Any) -> Iterator[Any]:
             break
         pooled.invalidate()
     assert pooled is not None
-    # Some pools lend one connection to all, and giving it back would roll back the user's work.
-    is_shared = type(engine.pool).__name__ in ("SingletonThreadPool", "StaticPool")
-    keeps_work = is_shared and getattr(pooled.driver_connection, "in_transaction", False)
     try:
         yield pooled.driver_connection
     finally:
         if getattr(pooled.driver_connection, "closed", False):
             pooled.invalidate()
-        elif keeps_work:
-            pooled._checkin(transaction_was_reset=True)
         else:
             pooled.close()
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -11,8 +12,8 @@ from canvasdag.errors import BodyError
 from canvasdag.kinds.protocol import RunContext
 from canvasdag.kinds.sql.parameters import placeholders
 from canvasdag.kinds.sql.remote.driver import Driver, Request
-from canvasdag.kinds.sql.remote.postgres import read_only_transaction
-from canvasdag.kinds.sql.stopping import stoppable
+from canvasdag.kinds.sql.remote.postgres import ARRAY_TESTS, read_only_transaction
+from canvasdag.kinds.sql.stopping import aside, stoppable
 from canvasdag.kinds.sql.text import Edit, Rewritten
 
 _MARKS = {"qmark": "?", "format": "%s", "pyformat": "%(p{})s", "named": ":p{}", "numeric": ":{}"}
@@ -31,11 +32,15 @@ class DbApi(Driver):
 
     def fetch(self, request: Request) -> pa.Table:
         module = _module_of(self.connection)
-        text, values = _with_placeholders(request, module.paramstyle)
-        cancel = getattr(self.connection, "cancel", lambda: None)
+        text, values = _with_placeholders(request, module.paramstyle, self.dialect)
+        cancel = getattr(self.connection, "cancel", None)
         try:
-            with self._read_only(), stoppable(self.context, cancel):
-                return self.read_rows(self.connection.cursor(), text, values)
+            with self._read_only():
+                read = partial(self.read_rows, self.connection.cursor(), text, values)
+                if cancel is None:
+                    return read()
+                with stoppable(self.context, cancel):
+                    return aside(read, cancel)
         except module.Error as error:
             message = str(error).strip()
         raise BodyError(message)
@@ -69,7 +74,7 @@ def _module_of(connection: object) -> Any:
     raise BodyError("This connection's driver does not say how it binds parameters. Use a URL.")
 
 
-def _with_placeholders(request: Request, style: str) -> tuple[str, object]:
+def _with_placeholders(request: Request, style: str, dialect: str) -> tuple[str, object]:
     body = request.body
     values: dict[str, object] = {}
 
@@ -77,7 +82,11 @@ def _with_placeholders(request: Request, style: str) -> tuple[str, object]:
         values[f"p{len(values) + 1}"] = value
         return _MARKS[style].format(len(values))
 
-    edits = [*request.trimmed, *placeholders(body.uses, request.values, bind, lambda *_: None)]
+    def bind_list(operator: str, name: str, items: list[object]) -> str | None:
+        needs_array = dialect == "postgresql" and not items
+        return f"{ARRAY_TESTS[operator]}({bind(name, items)})" if needs_array else None
+
+    edits = [*request.trimmed, *placeholders(body.uses, request.values, bind, bind_list)]
     if "format" in style and values:
         edits += [Edit(n, n + 1, "%%") for n, sign in enumerate(body.code) if sign == "%"]
     text = Rewritten(body.code, edits).text

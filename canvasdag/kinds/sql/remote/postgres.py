@@ -18,6 +18,7 @@ from canvasdag.kinds.sql.text import Rewritten, point_at
 if TYPE_CHECKING:
     from psycopg.pq.abc import PGresult
 
+ARRAY_TESTS = {"in": "= any", "not in": "<> all"}
 _IDLE, _IN_TRANSACTION, _FAILED = 0, 2, 3
 _MOST_ITEMS = 1000
 _CANCEL_SECONDS = 5
@@ -78,7 +79,7 @@ class Postgres(Driver):
         def bind_list(operator: str, name: str, items: list[object]) -> str | None:
             if 0 < len(items) <= _MOST_ITEMS:
                 return None
-            return f"{'= any' if operator == 'in' else '<> all'}({bind(name, items)})"
+            return f"{ARRAY_TESTS[operator]}({bind(name, items)})"
 
         body = request.body
         edits = placeholders(body.uses, request.values, bind, bind_list)
