@@ -11,6 +11,8 @@ class Ledger:
         self.events = 0
         self.asked = set()
         """The nodes that were declared or refreshed, and have not run for that yet."""
+        self.forced = set()
+        """The nodes that were forced and have not succeeded since: their old runs are in doubt."""
         self.shares_buffers = False
         self.may_have_lost_values = False
         self._world = world
@@ -52,7 +54,7 @@ class Ledger:
         self._ran.clear()
         self._output = _output()
 
-    def after_runs(self, states, forced):
+    def after_runs(self, states):
         """For runs during which the user changed nothing."""
         truth, recipes = Evaluation(self._world), self._world.recipes
         started = +self._started
@@ -61,7 +63,6 @@ class Ledger:
                 recipes[name].form == "writer" and self._ran[name] and not recipes[name].fails
             )
             assert name in self.asked or not is_manual, f"needless run: {name} was not asked"
-        self.asked -= {name for name, state in states.items() if state == "success"}
 
         if any(map(self.was_spoiled, started)):
             self._stored.clear()  # what it spoiled may not have been written yet
@@ -69,21 +70,25 @@ class Ledger:
             # The file changed under its readers, which may have run on either side of that.
             moved = truth.below(OUTPUT) | {"w"} if self._output != _output() else set()
             for name in started.keys() - moved:
-                self._assert_needed(name, truth, name in forced)
+                self._assert_needed(name, truth)
         if not self.may_have_lost_values:
             self._stored.update(
                 truth.reads[name]
                 for name in +self._ran
                 if states[name] == "success" and name in truth.reads
             )
+        current = {name for name, state in states.items() if state == "success"}
+        self.asked -= current
+        self.forced -= current
 
-    def _assert_needed(self, name, truth, is_forced):
+    def _assert_needed(self, name, truth):
         recipe = self._world.recipes[name]
         # A name that is only known at run time may stop a run until its node is current.
         starts = 2 if recipe.form in ("chosen", "reader") else 1
         assert self._started[name] <= starts, f"needless run: {name} ran twice"
         is_stored = truth.reads.get(name) in self._stored and recipe.option != "no_cache"
-        assert is_forced or not is_stored, f"needless run: an equal run of {name} is stored"
+        is_needed = name in self.forced or not is_stored
+        assert is_needed, f"needless run: an equal run of {name} is stored"
 
 
 def _output():

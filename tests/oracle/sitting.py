@@ -173,10 +173,10 @@ class Sitting(RuleBasedStateMachine):
     @rule(pick=picks, force=st.booleans(), only=st.booleans())
     def refresh_one(self, pick, force, only):
         name = self._node(pick)
+        self.ledger.forced.update([name] if force else [])
         self._wait(
             lambda: self.canvas.refresh(name, force=force, only=only),
             asked=[name] if only else [name, *self.canvas.affected(name)],
-            forced=[name] if force else [],
         )
 
     @rule(pick=picks)
@@ -196,6 +196,7 @@ class Sitting(RuleBasedStateMachine):
     def start_in_the_background(self, held, force, pick):
         names = [self._node(pick)] if force else []
         self.probe.hold(*held)
+        self.ledger.forced.update(names)
         self.ledger.asked.update(self.world.recipes)
         self.background.append(self.canvas.start(*names, force=force))
 
@@ -261,7 +262,7 @@ class Sitting(RuleBasedStateMachine):
         assert name in truth.values, f"wrong value: {name} can have none"
         notebook.assert_holds(name, frame, truth.values[name], self.repeats)
 
-    def _wait(self, action, asked=(), forced=()):
+    def _wait(self, action, asked=()):
         """Do something that blocks. It joins the background work, if there is any."""
         alone = not self.background
         self.probe.release()
@@ -276,7 +277,7 @@ class Sitting(RuleBasedStateMachine):
         assert not hung.is_set(), "the refresh never ended"
         self.land()
         if alone:
-            self.ledger.after_runs(self._states(), forced)
+            self.ledger.after_runs(self._states())
 
     def _pause(self):
         """Give background work the time to reach the places where it is held."""
