@@ -112,6 +112,7 @@ def test_odd_names_and_compressed_files_are_read(sql, name, pack):
         (["1.234", "-2.5e-3"], [1.234, -0.0025]),
         (["1.234", "5.678"], [1.234, 5.678]),
         (["NA", " 4 "], [None, 4]),
+        (["#DIV/0!", "4"], [None, 4]),
         (["NA", "DE"], ["NA", "DE"]),
         (["05/06/2024", "07/08/2024"], ["05/06/2024", "07/08/2024"]),
         (["05/06/24", "27/08/24"], ["05/06/24", "27/08/24"]),
@@ -208,6 +209,22 @@ def test_a_row_of_another_length_is_named_by_its_line(sql, count, fault):
 )
 def test_a_file_that_cannot_be_read_for_sure_is_refused(sql, content, cause):
     assert cause in refusal(sql, content)
+
+
+@pytest.mark.parametrize("count", [2, 5000])
+def test_a_row_of_totals_is_refused_until_the_query_names_it(sql, count):
+    assert "row of totals" in refusal(sql, "shop,n\n" + "a,1\n" * count + f"Total,{count}\n,\n")
+    assert sql.rows("select sum(n) from 'x.csv' where shop <> 'Total'") == [(count,)]
+
+
+@pytest.mark.parametrize("top", ["shop,n,kg\n,pieces,kg\n", "Where,How much,\nshop,n,kg\n"])
+def test_a_second_header_is_refused_with_a_way_past_it(sql, top):
+    assert advised(sql, refusal(sql, top + "a,1,2\nb,3,4\n")) == [("a", 1, 2), ("b", 3, 4)]
+
+
+def test_a_first_row_with_words_for_numbers_is_still_data(sql):
+    rows = read(sql, "name,maths,art\nAnn,absent,absent\nBob,1,2\nCy,3,4\n")
+    assert rows[0] == ("Ann", "absent", "absent")
 
 
 def test_a_first_row_of_numbers_needs_a_word_on_the_header(sql):

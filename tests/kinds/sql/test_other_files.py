@@ -58,6 +58,14 @@ def test_read_xlsx_takes_a_range_and_a_word_on_the_header(sql):
     assert "looks like data" in sql.error("from 'x.xlsx'")
 
 
+def test_totals_and_units_in_a_sheet_are_refused_and_typed_numbers_are_numbers(sql):
+    save(sales=[["shop", "n"], ["a", 1], ["b", "2"], ["Total", 3]])
+    assert "row of totals" in sql.error("from 'x.xlsx'")
+    assert sql.rows("select sum(n) from 'x.xlsx' where shop <> 'Total'") == [(3,)]
+    save(sales=[["shop", "n"], [None, "kg"], ["a", 1], ["b", 2]])
+    assert "range = 'A3:B'" in sql.error("from 'x.xlsx'")
+
+
 def test_a_file_that_is_no_workbook_is_named(sql):
     write("x.xlsx", "a,b\n")
     assert "`x.xlsx` cannot be read as a workbook" in sql.error("from 'x.xlsx'")

@@ -14,7 +14,7 @@ from tests.kinds.sql.bench import wait_until
 
 ENDLESS = {
     "embedded": "select sum(hash(range)) from range(1_000_000_000_000)",
-    "sqlite": "with recursive r(n) as (select 1 union all select n + 1 from r) select max(n) from r",
+    "sqlite": "with recursive r(n) as (select 1 union all select n from r) select sum(n) from r",
     "duckdb": "select sum(hash(range)) from range(1_000_000_000_000)",
     "postgresql": "select pg_sleep(600)",
 }

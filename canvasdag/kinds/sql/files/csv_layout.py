@@ -1,9 +1,10 @@
 """Works out how a CSV file is laid out, from its first rows."""
 
 import csv
+import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from canvasdag.errors import BodyError
@@ -12,15 +13,18 @@ from canvasdag.kinds.sql.files.header import (
     Row,
     column_names,
     find_header,
+    is_second_header,
     looks_like_data,
+    total_label,
     used_width,
     usual_width,
 )
-from canvasdag.kinds.sql.files.scratch import open_text
+from canvasdag.kinds.sql.files.scratch import COMPRESSION, open_text
 from canvasdag.kinds.sql.text import quote_text
 
 _DELIMITERS = "\t;|,"  # in a tie the first wins, since a comma is the likeliest within a value
 _SAMPLE_LINES = 300
+_TAIL_BYTES = 1 << 14
 _LONGEST_FIELD = 2**31 - 1
 
 
@@ -34,6 +38,8 @@ class Layout:
     """For each column, the formats that its first rows allow. None when they are all missing."""
     filled: int | None
     """A column that has a value in each of the first rows."""
+    total: str = ""
+    """The label of a last row of totals."""
     spaced: bool = False
     """Whether a space follows each delimiter."""
     regular: bool = True
@@ -80,6 +86,7 @@ def read_layout(path: str) -> Layout:
         names=tuple(column_names(header[:width])),
         formats=tuple(_formats(row[n] for row in below if len(row) >= width) for n in range(width)),
         filled=next((n for n in range(width) if all(row[n:] and row[n] for row in every)), None),
+        total=total_label(_last_row(path, delimiter, lines)),
         spaced=spaced,
         regular=not spaced
         and width > 1
@@ -90,7 +97,26 @@ def read_layout(path: str) -> Layout:
             f"`{path}`: line {layout.skip + 1} looks like data, so it may not be a header. Say "
             f"which it is: {read_csv_call(path, layout, 'header = false')}, or `header = true`."
         )
+    if below and is_second_header(header[:width], below[0], below[1:]):
+        after = replace(layout, skip=layout.skip + 2)
+        names = ", ".join(map(quote_text, layout.names))
+        raise BodyError(
+            f"`{path}`: line {layout.skip + 2} looks like a second header or a row of units. Pass "
+            f"over it with {read_csv_call(path, after, f'header = false, names = [{names}]')}."
+        )
     return layout
+
+
+def _last_row(path: str, delimiter: str, first_lines: list[str]) -> Row:
+    lines = first_lines
+    if len(lines) == _SAMPLE_LINES:
+        if COMPRESSION.search(path):
+            return []  # its end is not to be had without unpacking it all
+        with open(path, "rb") as file:
+            file.seek(max(0, os.path.getsize(path) - _TAIL_BYTES))
+            lines = file.read().decode(errors="replace").splitlines()[1:]
+    rows = (row for line in reversed(lines) for _, row in _rows([line], delimiter))
+    return next((row for row in rows if used_width(row)), [])
 
 
 def _formats(cells: Iterable[str]) -> tuple[str, ...] | None:

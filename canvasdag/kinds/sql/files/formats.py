@@ -7,7 +7,21 @@ from functools import cached_property
 
 from canvasdag.kinds.sql.text import quote_text
 
-MISSING_WORDS = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "None", "-", "\\N")
+MISSING_WORDS: tuple[str, ...] = (
+    "",
+    "NA",
+    "N/A",
+    "n/a",
+    "#N/A",
+    "NULL",
+    "null",
+    "NaN",
+    "nan",
+    "None",
+    "-",
+    "\\N",
+)
+MISSING_WORDS += ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?")
 """They mean NULL among numbers or dates. In a column of text they are text."""
 _PADDING = " \t\u00a0"
 _MISSING = ", ".join(map(quote_text, MISSING_WORDS))

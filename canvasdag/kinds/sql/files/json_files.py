@@ -21,6 +21,8 @@ def json_call(cursor: Cursor, scratch: Scratch, paths: Sequence[str]) -> str:
     for path in paths:
         with open_bytes(path) as file:
             head = file.read(_HEAD_BYTES)
+        if not head.strip():
+            raise BodyError(f"`{path}` is empty.")
         if b"\0" in head:
             raise BodyError(f"`{path}` is not UTF-8 text. Save it again as UTF-8.")
         guesses_times |= _DAY_OR_MONTH_FIRST.search(head) is not None

@@ -21,6 +21,7 @@ from canvasdag.kinds.sql.embedded.query import Query
 from canvasdag.kinds.sql.embedded.sources import Source
 from canvasdag.kinds.sql.files import parts
 from canvasdag.kinds.sql.files.csv_table import CsvTable
+from canvasdag.kinds.sql.files.header import check_total
 from canvasdag.kinds.sql.files.json_files import json_call
 from canvasdag.kinds.sql.files.parquet_folder import picked_rows
 from canvasdag.kinds.sql.files.scratch import COMPRESSION, READ_ERRORS, Scratch, only_member
@@ -91,7 +92,9 @@ class FileReader:
             if is_encoded:
                 return self._decode(query, call, paths)
             given = {k: arguments.evaluate(query, v, self._values) for k, v in options.items()}
-            view = self._view(f"{written[0]} {given}", _read_sheets(paths, given))
+            view = self._view(
+                f"{written[0]} {given}", _read_sheets(paths, self._texts(query), given)
+            )
         return [_replace(call.tokens, view)]
 
     def _open(self, query: Query, source: Source, path: str) -> str:
@@ -106,7 +109,7 @@ class FileReader:
         if suffix in _CSV:
             return self._view(source.name, self._read_csv(query, uses, paths))
         if suffix in _WORKBOOKS:
-            return self._view(source.name, _read_sheets(paths, {}))
+            return self._view(source.name, _read_sheets(paths, self._texts(query), {}))
         is_virtual = any(map(query.columns.mentions, _VIRTUAL_COLUMNS))
         if suffix in _JSON:
             call = json_call(self._cursor, self._scratch, paths)
@@ -132,9 +135,18 @@ class FileReader:
                 in_parts=is_pattern(name) and parts.fit_in_memory(paths),
                 add_filename=query.columns.mentions("filename"),
             )
+            for file in table.files:
+                check_total(file.path, file.layout.total, self._texts(query))
             # DESCRIBE reads no rows, so no value would correct a wrong type.
             table.surveyed = any(n.get("show_type") == "DESCRIBE" for n, _ in query.syntax.walk())
         return self._csv[name].read(query.columns.read_from(uses))
+
+    def _texts(self, query: Query) -> list[str]:
+        """The texts that a query has, apart from the names of its files."""
+        sources = [*query.sources.files, *query.sources.calls]
+        in_sources = {token for source in sources for token in source.tokens}
+        own = [t.name for t in query.syntax.tokens if t.kind == "string" and t not in in_sources]
+        return [*own, *map(str, self._values.values())]
 
     def _view(self, name: str, content: str | SqlTable) -> str:
         while name.lower() in self._views:
@@ -183,14 +195,14 @@ def _reading(name: str) -> Iterator[None]:
         raise BodyError(f"`{name}` cannot be read: {error}") from None
 
 
-def _read_sheets(paths: Sequence[str], options: Mapping[str, Any]) -> SqlTable:
+def _read_sheets(paths: Sequence[str], texts: list[str], options: Mapping[str, Any]) -> SqlTable:
     if unknown := options.keys() - _SHEET_OPTIONS:
         raise BodyError(
             f"read_xlsx has no option `{min(unknown)}` here. It takes {', '.join(_SHEET_OPTIONS)}."
         )
     # Excel keeps a lock file named ~$... beside a workbook that is open.
     books = [path for path in paths if not os.path.basename(path).startswith("~$")] or paths
-    tables = [read_sheet(path, **options) for path in books]
+    tables = [read_sheet(path, texts, **options) for path in books]
     try:
         return SqlTable(pa.concat_tables(tables, promote_options="permissive"))
     except pa.ArrowException as error:

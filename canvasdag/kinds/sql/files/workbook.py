@@ -2,14 +2,21 @@
 
 import datetime
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import pyarrow as pa
 
 from canvasdag.errors import BodyError, suggestion
 from canvasdag.kinds.sql.cells import column_of
-from canvasdag.kinds.sql.files.formats import MISSING_WORDS
-from canvasdag.kinds.sql.files.header import column_names, find_header, looks_like_data
+from canvasdag.kinds.sql.files.formats import FORMATS, MISSING_WORDS
+from canvasdag.kinds.sql.files.header import (
+    check_total,
+    column_names,
+    find_header,
+    is_second_header,
+    looks_like_data,
+    total_label,
+)
 from canvasdag.kinds.sql.text import quote_text
 
 Rows = list[list[object]]
@@ -19,6 +26,7 @@ _SAMPLE_ROWS = 300
 
 def read_sheet(
     path: str,
+    query_texts: Collection[str],
     sheet: str | None = None,
     header: bool | None = None,
     range: str | None = None,
@@ -43,6 +51,15 @@ def read_sheet(
     if header is False:
         titles, start = [_letters(n) for n in used], first - 1
     body = [row for row in rows[start + 1 :] if any(map(_is_filled, row))]
+    below = [row for row in texts[start + 1 :] if any(row)]
+    if header is None and below and is_second_header(titles, below[0], below[1:]):
+        raise BodyError(
+            f"`{path}`: the row under the header looks like a second header or a row of units. "
+            f"Name the cells to read, as in `read_xlsx({quote_text(path)}, range = "
+            f"'{_letters(used[0])}{start + 3}:{_letters(used[-1])}', header = false)`."
+        )
+    if body and not range:
+        check_total(path, total_label([_text(cell) or "" for cell in body[-1]]), query_texts)
     columns = [_column([row[n] for row in body], all_varchar) for n, _ in enumerate(used)]
     return pa.table(columns, names=column_names(titles))
 
@@ -51,7 +68,7 @@ def _load(path: str, name: str | None) -> Rows:
     import python_calamine as calamine
 
     try:
-        with calamine.CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+        with calamine.CalamineWorkbook.from_path(path) as book:
             if name is not None and name not in book.sheet_names:
                 listed = f" It has: {', '.join(book.sheet_names)}."
                 advice = suggestion(name, book.sheet_names) or listed
@@ -62,7 +79,10 @@ def _load(path: str, name: str | None) -> Rows:
                 if about.typ == calamine.SheetTypeEnum.WorkSheet
                 and about.visible == calamine.SheetVisibleEnum.Visible
             ]
-            sheets = [book.get_sheet_by_name(own) for own in (shown if name is None else [name])]
+            sheets = [
+                book.get_sheet_by_name(own, load_merged_cells=False)
+                for own in (shown if name is None else [name])
+            ]
             sheets = [sheet for sheet in sheets if sheet.start is not None]
             if len(sheets) > 1:
                 raise BodyError(
@@ -106,9 +126,18 @@ def _text(cell: object) -> str | None:
     return None if _plain(cell) is None else str(_plain(cell))
 
 
+def _as_number(cell: object) -> object:
+    """Among numbers, a number that was typed in as text."""
+    if isinstance(cell, str) and FORMATS["point"].matches(cell.strip()):
+        return _plain(float(cell))
+    return cell
+
+
 def _column(cells: Sequence[object], as_text: bool) -> pa.Array:
     values = [_plain(cell) for cell in cells]
     typed = [None if isinstance(v, str) and v.strip() in MISSING_WORDS else v for v in values]
+    if any(type(value) in (int, float) for value in typed):
+        typed = [_as_number(value) for value in typed]
     kinds = {type(value) for value in typed} - {type(None)}
     is_uniform = len(kinds) == 1 or kinds in ({int, float}, {datetime.date, datetime.datetime})
     if as_text or str in kinds or not is_uniform:
