@@ -71,7 +71,6 @@ class Ledger:
             moved = truth.below(OUTPUT) | {"w"} if self._output != _output() else set()
             for name in started.keys() - moved:
                 self._assert_needed(name, truth)
-        if not self.may_have_lost_values:
             self._stored.update(
                 truth.reads[name]
                 for name in +self._ran

@@ -15,7 +15,7 @@ _PYTHON = {
     "x": ("", "pd.DataFrame({{'k': {left}.k, 'x': {left}['x'], 'y': {left}.k}})", "0"),
     "y": ("", "pd.DataFrame({{'k': {left}.k, 'x': {left}.y, 'y': {left}.k}})", "0"),
     "join": ("", "{left}", "{right}.y"),
-    "pair": ("{name}2 = {right}", "{left}", "0"),
+    "pair": ("first, {name}2 = {left}, {right}", "first", "0"),
     "partitioned": ("", "{left}", "t.x.max()"),
     "helper": ("", "fetch()", "0"),
     "string": ("", "eval('{left}')", "0"),

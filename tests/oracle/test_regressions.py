@@ -1,6 +1,7 @@
 """The smallest case of each fault that random sittings or a reading of the engine found."""
 
 import time
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,17 @@ def probe():
         yield made
 
 
+@contextmanager
+def held_in_the_background(canvas, probe, label):
+    """A refresh that waits at this label during the block, and has ended after it."""
+    probe.hold(label)
+    refresh = canvas.start()
+    probe.reached(label)
+    yield
+    probe.release()
+    finish(refresh)
+
+
 def define(canvas, code):
     exec(code, canvas.namespace)
 
@@ -28,12 +40,8 @@ def define(canvas, code):
 def test_a_waiting_node_that_is_edited_to_drop_its_parent_still_runs(canvas, probe):
     canvas.add("a", "probe('a')\n1")
     canvas.add("b", "a + 1")
-    probe.hold("a")
-    refresh = canvas.start()
-    probe.reached("a")
-    canvas.add("b", "7")
-    probe.release()
-    finish(refresh, 5)
+    with held_in_the_background(canvas, probe, "a"):
+        canvas.add("b", "7")
     assert canvas["b"] == 7
 
 
@@ -89,12 +97,8 @@ def test_a_parameter_changed_during_a_background_run_of_a_helper_is_seen(canvas,
     define(canvas, "p = 1\ndef fetch():\n    return a")
     canvas.add("a", "10")
     canvas.add("b", "seen = fetch() + p\nprobe('b')\nseen")
-    probe.hold("b")
-    refresh = canvas.start()
-    probe.reached("b")
-    canvas.namespace["p"] = 2
-    probe.release()
-    finish(refresh)
+    with held_in_the_background(canvas, probe, "b"):
+        canvas.namespace["p"] = 2
     assert (canvas["b"], canvas.view("b").volatile) == (12, ())
 
 
@@ -176,13 +180,9 @@ def test_a_superseded_run_that_had_an_effect_is_not_repeated_unasked(canvas, pro
     canvas.namespace["p"] = 1
     canvas.add("a", "p")
     canvas.add("log", "with open('log.txt', 'a') as f:\n    f.write(str(a))\nprobe('log')\nlog = a")
-    probe.hold("log")
-    refresh = canvas.start()
-    probe.reached("log")
-    canvas.namespace["p"] = 2
-    canvas.check()
-    probe.release()
-    finish(refresh)
+    with held_in_the_background(canvas, probe, "log"):
+        canvas.namespace["p"] = 2
+        canvas.check()
     assert (tmp_path / "log.txt").read_text() == "1"
 
 
