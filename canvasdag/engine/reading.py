@@ -86,6 +86,8 @@ class Reading:
         if self._shared and not self._verified:
             self._shop.memory.distrust()
         self._shop.memory.sharers.discard(self)
+        # A run is part of a cycle, which would keep its parents until the next collection.
+        self._borrowed, self._shared, self._copied, self.rows = {}, [], [], {}
         for name, was_bound in self._bound.items():  # a helper may have changed the variable
             with self._board.lock, suppress(NeedsNode, CanvasError):
                 self._shop.supply.pinned[name] -= 1

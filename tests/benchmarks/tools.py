@@ -6,6 +6,7 @@ Each line of input is a request in JSON, and gets one line of JSON in reply.
 import asyncio
 import contextlib
 import copy
+import gc
 import hashlib
 import json
 import os
@@ -150,6 +151,7 @@ async def serve(name):
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     with contextlib.ExitStack() as stack:
         tool = TOOLS[name](stack)
+        gc.collect()  # or the collection that imports have made due lands in some step
         for request in map(json.loads, sys.__stdin__):
             started, frames = time.perf_counter(), []
             if request:

@@ -1,8 +1,10 @@
 """The engine with no IPython: joining, superseding, cancelling, limits and memory."""
 
+import gc
 import subprocess
 import sys
 import threading
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -212,6 +214,22 @@ def test_values_past_the_memory_limit_are_dropped_and_come_back_from_disk(canvas
     shop = canvas.engine.shop
     assert [bool(shop.memory.peek(shop.scene.product(n))) for n in ("n0", "n5")] == [False, True]
     assert (canvas["n0"].x[7], len(started)) == (7, 6)
+
+
+def test_a_dropped_value_is_freed_without_waiting_for_the_garbage_collector(canvas):
+    canvas.namespace.update(np=np, pd=pd)
+    canvas.add("a", "pd.DataFrame({'x': np.arange(200_000)})")
+    canvas.add("b", "a + 1")
+    gc.disable()
+    try:
+        canvas.refresh()
+        canvas.flush()
+        value = weakref.ref(canvas.engine.shop.supply.stored("a"))
+        canvas.engine.shop.supply.stored("b")
+        canvas.memory_limit = 0
+        assert value() is None
+    finally:
+        gc.enable()
 
 
 def test_a_value_that_has_gone_from_the_cache_is_computed_again(canvas):

@@ -32,6 +32,7 @@ class PartitionedRun(Run):
         self._partitions: list[Partition] = []
         self._finished: dict[int, tuple[Trace, dict[str, object]]] = {}
         self._todo: deque[tuple[int, str]] = deque()
+        self._assistants: list[threading.Thread] = []
         self._parts: set[Run] = set()
         self._setbacks: dict[int, Outcome] = {}
         self._lock = threading.Lock()
@@ -40,6 +41,13 @@ class PartitionedRun(Run):
         super().cancel()
         for part in list(self._parts):
             part.cancel()
+
+    def execute(self) -> Outcome:
+        try:
+            return super().execute()
+        finally:
+            if not any(thread.is_alive() for thread in self._assistants):
+                self._partitions, self._finished = [], {}  # or they stay until a collection
 
     def attempt(self) -> Outcome:
         started = time.perf_counter()
@@ -51,9 +59,9 @@ class PartitionedRun(Run):
                 self._todo.append((number, key))
         due = len(self._todo)
         self._report_progress(due)
-        assistants = self.recruit(0 if self.exclusive else due - 1, lambda: self._work(due))
+        self._assistants = self.recruit(0 if self.exclusive else due - 1, lambda: self._work(due))
         self._work(due)
-        for thread in assistants:
+        for thread in self._assistants:
             while thread.is_alive():  # short waits let an interrupt through
                 thread.join(0.05)
         if self.reading.cancelled:
