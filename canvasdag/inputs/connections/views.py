@@ -8,15 +8,11 @@ from contextlib import closing
 from typing import Any
 
 from canvasdag.inputs.connections.probes import is_instance
+from canvasdag.inputs.hazards import sql_causes
 
-_CHANGING = re.compile(
+_READS_ELSEWHERE = re.compile(
     r"""
-    \b(?:random(?:blob)?|uuid(?:v\d)?|gen_random_uuid|now|today|ago|changes|last_insert_rowid
-        |get_current_\w+|current_local\w+|transaction_timestamp)"?\s*\(
-    | \b(?:current_(?:date|time|timestamp)|localtime(?:stamp)?)\b | '(?:now|utc|subsec\w*)'
-    | \b(?:date|time|datetime|julianday|unixepoch)\s*\(\s*\) | \bstrftime\s*\(\s*'[^']*'\s*\)
-    | \b(?:using\s+sample|tablesample)\b
-    | \b(?:read_\w+|\w+_read|\w+_scan|glob|query|query_table)"?\( # a file
+    \b(?:read_\w+|\w+_read|\w+_scan|glob|query|query_table)"?\(
     | ["'][^"']*\.(?:csv|tsv|parquet|json|jsonl|ndjson|xlsx|db|duckdb)(?:\.\w+)?"
     | \bfrom\s+\w+\.(?:csv|tsv|parquet|json)\b
     """,
@@ -24,15 +20,10 @@ _CHANGING = re.compile(
 )
 
 
-def can_change(sql: str) -> bool:
-    """Whether it reads the clock, random numbers or another file."""
-    return _CHANGING.search(sql) is not None
-
-
 def changing_views(connection: Any) -> set[str]:
     """The lowercase names of a SQLite or DuckDB connection's views that change by themselves."""
     definitions = [(name.lower(), sql.lower()) for name, sql in _views(connection)]
-    found = {name for name, sql in definitions if can_change(sql)}
+    found = {name for name, sql in definitions if sql_causes(sql) or _READS_ELSEWHERE.search(sql)}
     fresh = found
     while fresh:
         mention = re.compile("|".join(rf"(?<!\w){re.escape(name)}(?!\w)" for name in fresh))

@@ -88,8 +88,6 @@ def _in_batches(relation: duckdb.DuckDBPyRelation, report: Callable[[int], None]
                 rows += batch.num_rows
                 report(rows)
         except (OSError, pa.ArrowException) as error:  # Arrow's stream passes on only the text
-            if "Query interrupted" in str(error):
-                raise KeyboardInterrupt from None
             raise duckdb.Error(str(error)) from None
         return pa.Table.from_batches(batches, reader.schema)
 

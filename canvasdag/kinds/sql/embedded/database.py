@@ -5,8 +5,7 @@ import os
 import tempfile
 import threading
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -29,6 +28,7 @@ def _open(zone_variable: str | None, process: int) -> _Database:
     connection = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
+            "errors_as_json": True,
             "python_enable_replacements": False,
             # It trusts a file's modification time, which an edit can keep.
             "enable_external_file_cache": False,
@@ -44,15 +44,9 @@ def _database() -> _Database:
         return _open(os.environ.get("TZ"), os.getpid())
 
 
-@contextmanager
-def session() -> Iterator[Cursor]:
+def session() -> closing[Cursor]:
     """A cursor of its own. What is registered on it is private, and goes when it closes."""
-    cursor = _database().connection.cursor()
-    try:
-        cursor.execute("set errors_as_json = true; set enable_progress_bar = false")
-        yield cursor
-    finally:
-        cursor.close()
+    return closing(_database().connection.cursor())
 
 
 class SqlTimeZone(Input):

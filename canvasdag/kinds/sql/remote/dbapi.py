@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -13,7 +12,7 @@ from canvasdag.kinds.protocol import RunContext
 from canvasdag.kinds.sql.parameters import placeholders
 from canvasdag.kinds.sql.remote.driver import Driver, Request
 from canvasdag.kinds.sql.remote.postgres import ARRAY_TESTS, read_only_transaction
-from canvasdag.kinds.sql.stopping import aside, stoppable
+from canvasdag.kinds.sql.stopping import stoppable
 from canvasdag.kinds.sql.text import Edit, Rewritten
 
 _MARKS = {"qmark": "?", "format": "%s", "pyformat": "%(p{})s", "named": ":p{}", "numeric": ":{}"}
@@ -33,14 +32,10 @@ class DbApi(Driver):
     def fetch(self, request: Request) -> pa.Table:
         module = _module_of(self.connection)
         text, values = _with_placeholders(request, module.paramstyle, self.dialect)
-        cancel = getattr(self.connection, "cancel", None)
+        cancel = getattr(self.connection, "cancel", lambda: None)
         try:
-            with self._read_only():
-                read = partial(self.read_rows, self.connection.cursor(), text, values)
-                if cancel is None:
-                    return read()
-                with stoppable(self.context, cancel):
-                    return aside(read, cancel)
+            with self._read_only(), stoppable(self.context, cancel):
+                return self.read_rows(self.connection.cursor(), text, values)
         except module.Error as error:
             message = str(error).strip()
         raise BodyError(message)

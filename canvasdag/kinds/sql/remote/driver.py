@@ -61,7 +61,7 @@ class Driver:
 
     def _batches(self, cursor: Any) -> Iterator[Sequence[Sequence[object]]]:
         while True:
-            with self.context.on_cancel(lambda: None):  # it ends a run that has been cancelled
+            with self.context.on_cancel(lambda: None):  # entering it ends a cancelled run
                 rows = cursor.fetchmany(BATCH_ROWS)
             if not rows:
                 return

@@ -33,7 +33,8 @@ class Duck(Driver):
             self._track(query, request)
             with self._read_only(query) as cursor, stoppable(self.context, cursor.interrupt):
                 bindings = Bindings(query.uses, request.values)
-                return Fetch(query.code, bindings.edits).table(cursor, bindings.values, self.report)
+                fetch = Fetch(query.code, bindings.edits)
+                return fetch.table(cursor, bindings.values, self.report)
         except duckdb.Error as error:
             message = error_fields(error)["exception_message"]
         raise BodyError(message)

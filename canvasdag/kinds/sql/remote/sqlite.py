@@ -12,7 +12,8 @@ from itertools import pairwise
 import pyarrow as pa
 
 from canvasdag.errors import BodyError
-from canvasdag.inputs.connections.views import can_change, changing_views
+from canvasdag.inputs.connections.views import changing_views
+from canvasdag.inputs.hazards import sql_causes
 from canvasdag.kinds.sql.parameters import placeholders
 from canvasdag.kinds.sql.remote.driver import Driver, Request
 from canvasdag.kinds.sql.statement import WHY_READ_ONLY
@@ -21,6 +22,7 @@ from canvasdag.kinds.sql.text import Rewritten, Token, point_at
 
 _STEPS_BETWEEN_CHECKS = 1_000_000
 _NAMED_IN_ERROR = re.compile(r'near "(.+)": syntax|no such (?:column|table|function): "?([^\s"]+)')
+_DATE_WORDS = ("now", "localtime", "utc", "subsec", "subsecond")
 _FROM_EXTENSIONS = {"match", "snippet", "offsets", "matchinfo", "highlight", "bm25", "optimize"}
 
 
@@ -87,9 +89,11 @@ class Sqlite(Driver):
 
     def _note_changing_parts(self, request: Request) -> None:
         recorder, tokens = self.context.recorder, request.body.tokens
-        texts = (f"'{value}'" for value in request.values.values() if value in ("now", "localtime"))
-        if can_change(" ".join([*(token.text for token in tokens), *texts])):
-            recorder.mark_volatile("reads the clock or random numbers")
+        for cause in sql_causes(" ".join(token.text for token in tokens)):
+            recorder.mark_volatile(cause)
+        texts = [*(t.name for t in tokens if t.kind == "string"), *request.values.values()]
+        if any(isinstance(text, str) and text.lower() in _DATE_WORDS for text in texts):
+            recorder.mark_volatile("reads the clock or the time zone")
         words = {token.name.lower() for token in tokens}
         for view in sorted(changing_views(self.connection) & words):
             recorder.mark_volatile(f"reads the view `{view}`, which changes by itself")
