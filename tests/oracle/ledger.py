@@ -16,7 +16,6 @@ class Ledger:
         self.shares_buffers = False
         self.may_have_lost_values = False
         self._world = world
-        self._evicting = False
         self._stored = set()
         self._started, self._ran = Counter(), Counter()
         self._output = None
@@ -29,16 +28,19 @@ class Ledger:
                 self._started[event.name] += event.state == "streaming" and not view.progress
                 self._ran[event.name] += event.state == "success" and not view.reused
 
-        self._evicting = self.may_have_lost_values = False
+        self.may_have_lost_values = False
         canvas.subscribe(note)
 
-    def set_evicting(self, evicting):
-        self._evicting = evicting
-        self.may_have_lost_values |= evicting
-        if evicting:
+    def set_limits(self, *, small_cache, small_memory):
+        # A value that has left memory may be spoiled while it waits to be written.
+        if small_cache or (small_memory and self.shares_buffers):
+            self.may_have_lost_values = True
             self._stored.clear()
 
-    def was_spoiled(self, name):
+    def may_have_run_in_vain(self, name):
+        return self._was_spoiled(name) or (self._started[name] and self.may_have_lost_values)
+
+    def _was_spoiled(self, name):
         """Whether a node may have run beside one that wrote to the buffers they share."""
         forms = {self._world.recipes[other].form for other in +self._started}
         return self.shares_buffers and self._started[name] and "write through" in forms
@@ -64,7 +66,7 @@ class Ledger:
             )
             assert name in self.asked or not is_manual, f"needless run: {name} was not asked"
 
-        if any(map(self.was_spoiled, started)):
+        if any(map(self._was_spoiled, started)):
             self._stored.clear()  # what it spoiled may not have been written yet
         elif not self.may_have_lost_values:
             # The file changed under its readers, which may have run on either side of that.

@@ -163,8 +163,8 @@ class Sitting(RuleBasedStateMachine):
         if WRITER in states and WRITER not in truth.reads:
             # It holds back a reader only if it was ever seen writing.
             unsure = truth.below(OUTPUT)
-        elif self.ledger.was_spoiled(WRITER):
-            # Its run does not count, and an effect is not repeated.
+        elif self.ledger.may_have_run_in_vain(WRITER):
+            # Its result was spoiled or evicted, and an effect is not repeated.
             unsure = truth.below(OUTPUT) | truth.below(WRITER)
         for name in states.keys() - unsure:
             is_right = (states[name] == "success") == (name in truth.reads)
@@ -224,7 +224,7 @@ class Sitting(RuleBasedStateMachine):
         self.canvas.flush()
         self.canvas.cache_limit, self.canvas.memory_limit = cache, memory
         self.canvas.flush()
-        self.ledger.set_evicting(cache != "10GB")
+        self.ledger.set_limits(small_cache=cache != "10GB", small_memory=memory == 1)
 
     @rule(backwards=st.booleans(), then=sequels)
     def restart(self, backwards, then):

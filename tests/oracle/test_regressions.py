@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from canvasdag.store import Store
 from tests.oracle.probe import eventually, finish, probing
 
 pytestmark = pytest.mark.timeout(60)
@@ -405,3 +406,30 @@ def test_a_refresh_runs_a_manual_node_that_it_covers_and_finds_evicted(canvas):
     canvas.flush()
     canvas.add("b", "len(a)")
     assert canvas.refresh().executed == ["a", "b"]
+
+
+def test_a_write_through_does_not_reach_a_result_on_its_way_to_memory(canvas, probe, monkeypatch):
+    save = Store.save
+
+    def slow_save(store, trace, *rest):
+        save(store, trace, *rest)
+        probe(f"saved {trace.name}")
+
+    monkeypatch.setattr(Store, "save", slow_save)
+    canvas.namespace.update(pd=pd, np=np)
+    define(canvas, SCRIBBLE)
+    canvas.add("a", BIG)
+    canvas.refresh()
+    canvas.flush()
+    canvas.add("wider", "a.assign(z=1)")
+    canvas.add("vandal", "probe.reached('saved wider')\nscribble(a)")
+    with held_in_the_background(canvas, probe, "saved wider"):
+        eventually(lambda: canvas.view("vandal").state == "success", "it never ended")
+    assert canvas["wider"].x[0] == 0
+
+
+def test_a_refresh_runs_a_manual_node_that_was_declared_before_its_volatile_parent(canvas):
+    canvas.add("child", "clock + 1", manual=True)
+    canvas.add("clock", "import time\ntime.time_ns()")
+    canvas.refresh()
+    assert canvas.refresh().executed == ["clock", "child"]

@@ -210,6 +210,9 @@ def test_no_secret_reaches_the_cache(tmp_path, scratch_cache):
 @pytest.mark.timeout(300 + 5 * INTERRUPTS)
 def test_interrupts_at_random_moments_leave_no_stuck_node_and_no_wrong_value(kernel):
     chance = random.Random(0)
+    # An interrupt inside Thread.is_alive can mark the thread dead, and ipykernel asks it of its
+    # output thread for every message.
+    kernel.run("get_ipython().kernel.iopub_thread.thread.is_alive = lambda: True")
     run_all(kernel, 0)
     started = time.monotonic()
     kernel.run("n = -1")
