@@ -57,6 +57,22 @@ def test_a_new_file_can_change_the_type_of_the_old_rows(sql, parsed):
     assert parsed() == ["c"]
 
 
+def test_a_late_blank_row_in_one_file_is_left_out(sql, parsed):
+    write("in/a.csv", "k,n\n" + "x,1\n" * 400 + ",\n")
+    assert sql.rows("select count(*), sum(n) from 'in/*.csv'") == [(400, 400)]
+    parsed()
+    write("in/b.csv", "k,n\nx,1\n")
+    assert (sql.value(), parsed()) == ([(401, 401)], ["b"])
+
+
+def test_a_folder_too_large_to_hold_is_streamed_to_the_same_result(sql, monkeypatch):
+    monkeypatch.setattr("canvasdag.kinds.sql.files.parts.fit_in_memory", lambda _: False)
+    write("in/a.csv", "k,n\nx,1\n")
+    write("in/b.csv", "n;k\n" + "1;y\n" * 400 + "2,5;z\n")
+    write("in/c.csv", "k,n\nw,3\r\n")
+    assert sql.rows("from 'in/*.csv' where k <> 'y'") == [("x", 1), ("z", 2.5), ("w", 3)]
+
+
 def test_folder_names_and_filename_are_columns(sql):
     write("in/year=2023/a.csv", "n\n1\n")
     write("in/year=2024/a.csv", "n\n1\n")

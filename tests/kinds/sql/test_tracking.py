@@ -147,3 +147,4 @@ def test_words_for_writing_may_name_columns_and_functions(sql):
 
 def test_no_extension_is_downloaded(sql):
     assert sql.rows("select current_setting('autoinstall_known_extensions')") == [(False,)]
+    assert "Nodes download nothing" in sql.error("from iceberg_scan('table')")

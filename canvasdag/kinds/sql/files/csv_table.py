@@ -74,7 +74,10 @@ class CsvTable:
         tables = []
         for number, file in enumerate(self.files, 1):
             recipe = (names, [f and f.read("@") for f in formats], file.constants)
-            part = self._once(file.path, recipe, partial(self._read_part, file, names, formats))
+            read = partial(self._read_part, file, names, formats)
+            part = self._once(file.path, recipe, read)
+            if part is None and self.surveyed:  # the formats fit, so it has blank rows
+                part = self._once(file.path, (recipe, "surveyed"), read)
             if part is None:
                 self.surveyed = True
                 return self.read(wanted)
@@ -89,6 +92,8 @@ class CsvTable:
             for file in unchecked:
                 file.check()
             return True
+        if isinstance(error, duckdb.CatalogException) or "Referenced column" in str(error):
+            return False  # a wrong name, which no type would put right
         was_surveyed, self.surveyed = self.surveyed, True
         return not was_surveyed
 

@@ -59,11 +59,12 @@ class Format:
         quick = f"when {self.quick} then {self.convert}" if self.quick else ""
         matched = f"when regexp_full_match(@, {quote_text(self.pattern)}) then {self.convert}"
         plain = f"case {quick} {matched} end"
+        # The outer CASE keeps out DuckDB's search for common parts, which is slow on wide files.
         return (
-            f"coalesce({plain.replace('@', column)},"
+            f"case when {column} is not null then coalesce({plain.replace('@', column)},"
             f" case when {is_missing(column)} then null"
             f" when {self.fits(column)} then {self._value(column)}"
-            f" else error('a value in another format') end)"
+            f" else error('a value in another format') end) end"
         )
 
     def _match(self, column: str) -> str:
@@ -78,7 +79,7 @@ def _trimmed(column: str) -> str:
 
 
 def is_missing(column: str) -> str:
-    return f"({column} is null or {_trimmed(column)} in ({_MISSING}))"
+    return f"({column} is null or list_contains([{_MISSING}], {_trimmed(column)}))"
 
 
 def trim(text: str) -> str:
