@@ -122,7 +122,9 @@ class Engine:
             covered = self.scope(nodes, only=only)
             self.sweep(covered if nodes else None)
             forced = set(nodes or covered) if force else set()
-            for node in covered:
+            # Parents first, since asking for one can outdate its children.
+            for name in self.board.dag.order([node.name for node in covered]):
+                node = self.board.nodes[name]
                 self.scheduler.ask(node, force=node in forced)
             refresh = self.scheduler.request(covered)
             refresh.asked.update(covered)  # a current one may yet turn out to be evicted

@@ -47,6 +47,8 @@ class Memory:
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
         self._users: Counter[str] = Counter()
         self._size = 0
+        self.alarms = 0
+        """How often buffers were found altered, or came under suspicion."""
         self.exposed = False
         """Whether code outside any node may hold a view of shared buffers."""
         self.sharers: set[object] = set()
@@ -75,12 +77,14 @@ class Memory:
         entry = self._entries.get(product.fingerprint.digest)
         return entry is not None and entry.unwatched and not entry.is_away
 
-    def put(self, product: Product, value: object) -> None:
-        self._put(_Entry(value, product, 0 if isinstance(value, Deferred) else size_of(value)))
+    def put(self, product: Product, value: object, checked_at: int) -> None:
+        """`checked_at` is what `alarms` was before the value was last found intact."""
+        size = 0 if isinstance(value, Deferred) else size_of(value)
+        self._put(_Entry(value, product, size), checked_at)
 
     def get(self, product: Product, columns: Collection[str] | None = None) -> object:
         """A value in stored form, or only these columns of it. Raises MissingValueError."""
-        digest = product.fingerprint.digest
+        digest, checked_at = product.fingerprint.digest, self.alarms
         if (entry := self._entries.get(digest)) and self.is_suspect(product):
             if not self._is_intact(entry):
                 self._dropped(digest, True)
@@ -96,7 +100,7 @@ class Memory:
             if entry is None or not entry.covers(columns):
                 loaded = entry.columns if entry and entry.columns else frozenset[str]()
                 entry = self._load(product, None if columns is None else loaded.union(columns))
-            self._put(entry)
+            self._put(entry, checked_at)
         return entry.value if columns is None else project(entry.value, columns)
 
     def in_use(self) -> list[str]:
@@ -122,6 +126,8 @@ class Memory:
 
     def distrust(self) -> None:
         """Someone whom nothing checks can write to shared buffers: verify values before use."""
+        with self._lock:
+            self.alarms += 1
         for entry in list(self._entries.values()):
             entry.unwatched = entry.unwatched or entry.size > _NEVER_SHARED
 
@@ -142,6 +148,8 @@ class Memory:
 
     def drop_altered(self) -> set[str]:
         """Check every value, since frames share buffers. Returns the digests now gone for good."""
+        with self._lock:
+            self.alarms += 1
         lost = set()
         for digest, entry in list(self._entries.items()):
             if digest not in self._users:
@@ -172,8 +180,9 @@ class Memory:
             value = self.store.load(product.fingerprint.digest, columns)
         return _Entry(value, product, size_of(value), columns)
 
-    def _put(self, entry: _Entry) -> None:
+    def _put(self, entry: _Entry, checked_at: int) -> None:
         with self._lock:
+            entry.unwatched |= checked_at != self.alarms and entry.size > _NEVER_SHARED
             self._remove(entry.product.fingerprint.digest)
             self._entries[entry.product.fingerprint.digest] = entry
             self._size += entry.size

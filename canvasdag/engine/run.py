@@ -86,6 +86,7 @@ class Run:
         self.recruit: Callable[[int, Callable[[], None]], list[threading.Thread]] = _nobody
         """Starts up to so many spare workers on a piece of this run's work."""
         self.trace_name = node.name
+        self.checked_at = shop.memory.alarms
         self.shop, self._newest = shop, verdict.newest
         self.declaration, self.program, self.key = node.declaration, node.program, node.key
         self._announce = OutputChanged(node.name)
@@ -196,6 +197,7 @@ class Run:
             outcome = Failed(values, mutated)
         else:
             outcome = self._file(values, mutated, duration)
+        self.checked_at = self.shop.memory.alarms
         # Last, because the result may share its parents' buffers.
         return outcome if self.reading.parents_intact() else Again(altered=True)
 

@@ -268,7 +268,7 @@ class Scheduler:
         match outcome:
             case Done(result, values):
                 for name, value in values.items():
-                    self._shop.memory.put(result.trace.products[name], value)
+                    self._shop.memory.put(result.trace.products[name], value, run.checked_at)
                 self._shop.supply.offer_first(result.one_shot)
                 self._hold_result(node, result)
                 task.made, task.why = result, run.reason

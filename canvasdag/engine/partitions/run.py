@@ -138,7 +138,7 @@ class PartitionedRun(Run):
             self._finished[number] = outcome.result.trace, outcome.values
             for name, product in outcome.result.trace.products.items():
                 if self.shop.memory.has(product):
-                    self.shop.memory.put(product, outcome.values[name])
+                    self.shop.memory.put(product, outcome.values[name], part.checked_at)
             return
         if isinstance(outcome, Failed):
             outcome = replace(outcome, failure=outcome.failure.at(f"partition {partition.label}"))
