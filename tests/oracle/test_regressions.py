@@ -433,3 +433,12 @@ def test_a_refresh_runs_a_manual_node_that_was_declared_before_its_volatile_pare
     canvas.add("clock", "import time\ntime.time_ns()")
     canvas.refresh()
     assert canvas.refresh().executed == ["clock", "child"]
+
+
+def test_a_write_through_in_the_background_never_shows_in_the_parent(canvas, probe):
+    canvas.namespace.update(pd=pd, np=np)
+    define(canvas, SCRIBBLE)
+    canvas.add("a", BIG)
+    canvas.add("vandal", "scribble(a)\nprobe('vandal')")
+    with held_in_the_background(canvas, probe, "vandal"):
+        assert (canvas.head("a").x[0], canvas["a"].x[0]) == (0, 0)
