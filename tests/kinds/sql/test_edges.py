@@ -14,6 +14,12 @@ def sql(sql):
     return sql
 
 
+def after_a_new_column(sql, code):
+    before = sql.frame(code)
+    sql.add("orders", ORDERS + ".assign(m=[5, 6, 7])", kind="python")
+    return sql.ran("orders"), "same" if sql.canvas["q"].equals(before) else "changed"
+
+
 @pytest.mark.parametrize(
     ("code", "parents"),
     [
@@ -112,10 +118,7 @@ def test_a_table_of_one_node_is_not_left_behind_for_the_next(sql):
     ],
 )
 def test_a_column_that_the_query_cannot_read_does_not_rerun_it(sql, code):
-    before = sql.frame(code)
-    sql.add("orders", ORDERS + ".assign(m=[5, 6, 7])", kind="python")
-    assert sql.ran("orders") == ["orders"]
-    assert sql.canvas["q"].equals(before)
+    assert after_a_new_column(sql, code) == (["orders"], "same")
 
 
 @pytest.mark.parametrize(
@@ -139,10 +142,7 @@ def test_a_column_that_the_query_cannot_read_does_not_rerun_it(sql, code):
     ],
 )
 def test_a_query_over_whole_rows_sees_a_new_column(sql, code):
-    before = sql.frame(code)
-    sql.add("orders", ORDERS + ".assign(m=[5, 6, 7])", kind="python")
-    assert sql.ran("orders") == ["orders", "q"]
-    assert not sql.canvas["q"].equals(before)
+    assert after_a_new_column(sql, code) == (["orders", "q"], "changed")
 
 
 def test_a_list_of_column_aliases_follows_the_order_of_the_columns(sql):

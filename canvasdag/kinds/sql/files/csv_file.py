@@ -5,10 +5,11 @@ import glob
 import os
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from urllib.parse import unquote
 
 from canvasdag.kinds.sql.files.csv_layout import Layout, checked_rows
-from canvasdag.kinds.sql.files.scratch import Scratch, duckdb_can_open
+from canvasdag.kinds.sql.files.scratch import Scratch
 from canvasdag.kinds.sql.text import quote_text
 
 _PARTITION = re.compile(r"(?:^|[/\\])([^/\\=]+)=([^/\\=]*)(?=[/\\])")
@@ -30,6 +31,10 @@ class CsvFile:
     def names(self) -> list[str]:
         return [*self.layout.names, *self.constants]
 
+    @cached_property
+    def _unpacked(self) -> str:
+        return self._scratch.unpacked(self.path)
+
     def check(self) -> None:
         """Read every row in Python, which can name a fault, and keep a copy in plain form."""
         if self.is_checked:
@@ -43,7 +48,7 @@ class CsvFile:
         self._copy, self.is_checked = (copy, 4 * longest), True
 
     def needs_check(self) -> bool:
-        return not (self.is_checked or (self.layout.regular and duckdb_can_open(self.path)))
+        return not (self.is_checked or self.layout.regular)
 
     def text_query(self, names: Sequence[str], hopeful: bool = False) -> str:
         """A query for these columns as text, under the names t0, t1 and so on.
@@ -54,7 +59,7 @@ class CsvFile:
         sources = {name.lower(): f"c{n}" for n, name in enumerate(layout.names)}
         fields = list(sources.values())
         sources |= {name.lower(): quote_text(value) for name, value in self.constants.items()}
-        path, longest = self._copy or (self.path, 0)
+        path, longest = self._copy or (self._unpacked, 0)
         delimiter, skip = (",", 0) if self._copy else (layout.delimiter, layout.skip)
         selected = ", ".join(f"{sources[name.lower()]} as t{n}" for n, name in enumerate(names))
         # A spreadsheet saves a blank row as a row of delimiters.

@@ -100,7 +100,7 @@ def _decimal(mark: str, group: str) -> str:
     forms = [
         rf"-?(?:0|[1-9]\d{{0,14}})|{_SHORT_PLUS}",
         rf"[-+]?(?:(?:{whole}[{mark}]\d*|[{mark}]\d+)(?:[eE][-+]?\d+)?"
-        r"|[1-9]\d*[eE][-+]\d\d?\d?|(?i:inf|infinity))",
+        r"|[1-9]\d*[eE][-+]\d\d?\d?|[1-9]e\d\d?|(?i:inf|infinity))",
     ]
     if group:
         forms.append(rf"-?[1-9]\d?\d?(?:[{group}]\d\d\d){{1,4}}(?:[{mark}]\d+)?")

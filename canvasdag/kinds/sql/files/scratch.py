@@ -78,6 +78,15 @@ class Scratch:
         os.makedirs(folder, exist_ok=True)
         return os.path.join(folder, name)
 
+    def unpacked(self, path: str) -> str:
+        """The path of the file, or of a plain copy if DuckDB does not know its compression."""
+        if duckdb_can_open(path):
+            return path
+        copy = self.place_for(path)
+        with open_bytes(path) as source, open(copy, "wb") as out:
+            shutil.copyfileobj(source, out)
+        return copy
+
     def as_utf8(self, path: str, encoding: str = "utf-8-sig") -> str:
         """The path of a plain copy with no byte-order mark."""
         copy = self.place_for(path)
