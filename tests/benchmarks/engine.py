@@ -91,7 +91,7 @@ def small_cells():
 
 def loading_the_extension():
     script = (
-        "import time, pandas\nfrom IPython import InteractiveShell\nshell = InteractiveShell.instance()"
+        "import time, pandas, IPython\nshell = IPython.InteractiveShell.instance()"
         "\nstart = time.perf_counter()\nshell.run_line_magic('load_ext', 'canvasdag')"
         "\nprint(time.perf_counter() - start)"
     )

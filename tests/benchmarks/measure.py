@@ -24,9 +24,12 @@ def medians(*works, repeats=5):
 @contextmanager
 def scratch():
     """An empty working folder, with an empty cache in it."""
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        with mock.patch.dict(os.environ, CANVASDAG_CACHE_DIR=os.path.join(folder, "cache")):
-            yield Path(folder)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        chdir(folder),
+        mock.patch.dict(os.environ, CANVASDAG_CACHE_DIR=os.path.join(folder, "cache")),
+    ):
+        yield Path(folder)
 
 
 def report(what, ours, baseline, against):

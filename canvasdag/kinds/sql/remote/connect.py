@@ -88,7 +88,7 @@ def _open_url(name: str, url: Any, context: RunContext, stack: ExitStack) -> obj
         import sqlalchemy
     except ImportError:
         raise BodyError(
-            "A database URL needs the `sql` extra: pip install 'canvasdag[sql]'"
+            "A database URL needs SQLAlchemy: install canvasdag's `sql` extra."
         ) from None
     try:
         parsed = sqlalchemy.make_url(url)
