@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import sys
 import tempfile
 import threading
 from collections import Counter
@@ -11,6 +12,7 @@ from dataclasses import replace
 import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
+from hypothesis.errors import Flaky
 from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
@@ -55,6 +57,7 @@ sequels = st.sampled_from(["refresh", "read", "nothing"])
 
 class Sitting(RuleBasedStateMachine):
     steps = 0
+    complaint = None
 
     def __init__(self):
         super().__init__()
@@ -68,6 +71,8 @@ class Sitting(RuleBasedStateMachine):
         self.canvas = None
 
     def teardown(self):
+        if isinstance(error := sys.exception(), AssertionError):
+            Sitting.complaint = error
         with self.cleanup:
             if self.canvas:
                 self._close()
@@ -374,8 +379,11 @@ def sit(steps, first_seed=0):
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )
-    Sitting.steps = 0
+    Sitting.steps, Sitting.complaint = 0, None
     while Sitting.steps < steps:
-        run_state_machine_as_test(seed(first_seed)(Sitting), settings=options)
+        try:
+            run_state_machine_as_test(seed(first_seed)(Sitting), settings=options)
+        except Flaky as flaky:  # a race that does not repeat is a fault all the same
+            raise (Sitting.complaint or flaky) from None
         first_seed += 1
     return Sitting.steps

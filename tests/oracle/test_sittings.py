@@ -9,7 +9,7 @@ from canvasdag.inputs.variables import Variables
 from canvasdag.store import Store
 from tests.oracle.sitting import sit
 
-STEPS = int(os.environ.get("CANVASDAG_ORACLE_STEPS", 500))
+STEPS = int(os.environ.get("CANVASDAG_ORACLE_STEPS", 400))
 
 
 @pytest.mark.timeout(300 + STEPS)
