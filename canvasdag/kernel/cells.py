@@ -16,15 +16,17 @@ from html import escape
 from itertools import count
 from typing import Any
 
+from canvasdag.engine.board import Board
 from canvasdag.engine.engine import Engine
 from canvasdag.engine.events import Event, GraphChanged, NodeChanged, OutputChanged, State
 from canvasdag.engine.explain import volatility
 from canvasdag.engine.node import Node
-from canvasdag.engine.outputs import current_log
+from canvasdag.engine.outputs import STDERR, current_log
 from canvasdag.kernel import wording
 from canvasdag.store import Output
 
 _TICK = 0.1
+_LIVE_TEXT = 20_000
 _SPARE_DISPLAYS = 2
 _ABOUT_A_NODE = (NodeChanged, OutputChanged, GraphChanged)
 _BLANK: Output = {"data": {}, "metadata": {}}
@@ -158,11 +160,13 @@ class Cells:
         board, node = self._engine().board, cell.node
         with board.lock:
             view, result, log = board.view(node), node.result, node.log
-            remarks = [volatility(node)] if view.state is State.SUCCESS else []
+            remarks = [volatility(node), *_ages(board, node)] if view.state is State.SUCCESS else []
         if view.state is State.SUCCESS and result is not None:
             outputs = list(result.trace.outputs)
         else:
             outputs = log.outputs() if log and view.state is not State.PENDING else []
+        if view.state is State.STREAMING:
+            outputs = [_latest_lines(output) for output in outputs]
         if view.traceback and not raising:
             outputs.append(wording.error(view.traceback))
         if cell.raised:
@@ -192,6 +196,24 @@ class Cells:
             )
         finally:
             current_log.reset(token)
+
+
+def _ages(board: Board, node: Node) -> list[str]:
+    """When each volatile parent gave the result that the node used."""
+    results = ((name, board.nodes[name].result) for name in board.dag.parents[node.name])
+    return [
+        f"uses `{name}` {wording.moment(result.trace.finished_at)}"
+        for name, result in results
+        if result and result.trace.volatile
+    ]
+
+
+def _latest_lines(output: Output) -> Output:
+    """Each update sends a display whole, so a chatty node shows only its tail until it ends."""
+    data = output["data"]
+    if not data.keys() <= {"text/plain", STDERR} or len(data.get("text/plain", "")) <= _LIVE_TEXT:
+        return output
+    return output | {"data": {mime: f"…{text[-_LIVE_TEXT:]}" for mime, text in data.items()}}
 
 
 def _new_id() -> str:

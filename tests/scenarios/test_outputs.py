@@ -80,3 +80,18 @@ def test_a_reused_table_follows_the_display_options_with_no_rerun(kernel):
     assert kernel.run("pd.set_option('display.max_rows', 200)").ran == []
     again = kernel.node("a", body)
     assert (again.ran, "1050" in again.text) == ([], True)
+
+
+def test_a_child_shows_the_age_of_its_volatile_parent(kernel):
+    kernel.node("now --no-cache", "1")
+    assert "uses `now` as of 2" in kernel.node("child", "now + 1").text
+
+
+def test_a_chatty_node_streams_its_tail_and_keeps_everything(kernel):
+    body = "import os, time\nfor n in range(20_000): print('line', n)\n"
+    body += "while not os.system('test ! -e go'): time.sleep(.01)"
+    cell = kernel.send(f"%%canvas_node a\n{body}")
+    kernel.until(lambda: "line 19999" in cell.text)
+    assert "line 0\n" not in cell.text
+    (kernel.folder / "go").touch()
+    assert kernel.wait(cell).text.count("line ") == 20_000
