@@ -61,7 +61,7 @@ class Reading:
         self.saw_rebinding = False
         """It was given another object than was recorded, even if that one is back by the end."""
         self._remote = node.declaration.remote
-        self._deep = node.program.writes_through or node.needs_copies or bool(node.effects)
+        self.deep = node.program.writes_through or node.needs_copies or bool(node.effects)
         self._borrowed: dict[str, _Checkable] = {}
         self._shared: list[_Checkable] = []
         self._copied: list[_Checkable] = []
@@ -123,11 +123,11 @@ class Reading:
                 return isolate(stored, self._shop.host.namespace, True)
             if name not in self._borrowed:
                 return stored
-            is_shared = not self._deep and shares_memory(present(stored))
+            is_shared = not self.deep and shares_memory(present(stored))
             if is_shared:
                 self._shop.memory.sharers.add(self)
                 self._shop.memory.shares += 1
-            view = self._shop.supply.view(name, stored, deep=self._deep)
+            view = self._shop.supply.view(name, stored, deep=self.deep)
             _, print_, columns = self._borrowed[name]
             lent = stored.lent if isinstance(stored, SqlTable) else None
             if is_shared:

@@ -98,6 +98,8 @@ class Run:
         try:
             if self._variables_moved():
                 return Again()
+            # In the background, cells could see what it writes to a parent before it is checked.
+            self.reading.deep |= not self.attended
             self.reading.begin()
             if self.shareable:
                 claim = self._claim()

@@ -174,7 +174,7 @@ def test_only_deeply_immutable_values_are_not_mutable():
 
 
 def test_generators_and_iterators_are_stateful_but_a_seeded_model_is_not():
-    for value in (random.Random(1), [np.random.default_rng(1)], iter([1]), random.random):
+    for value in (random.Random(1), [np.random.default_rng(1)], iter([1]), random.Random().random):
         assert found_in(value).stateful
     assert not found_in([fitted_forest(), trips()]).stateful
 
