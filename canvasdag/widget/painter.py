@@ -15,7 +15,8 @@ log = logging.getLogger("canvasdag")
 class Painter:
     """Runs jobs one at a time. A job that is asked for many times before it starts runs once."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str = "canvasdag-graph") -> None:
+        self._name = name
         self._due: dict[Job, float] = {}
         self._changed = threading.Condition()
         self._turn = threading.Lock()
@@ -38,7 +39,7 @@ class Painter:
             self._changed.notify()
             if not self._running:
                 self._running = True
-                threading.Thread(target=self._work, name="canvasdag-graph", daemon=True).start()
+                threading.Thread(target=self._work, name=self._name, daemon=True).start()
 
     def stop(self, last: Job = lambda: None) -> None:
         """Drop all waiting jobs, run `last`, and take no more."""

@@ -13,7 +13,7 @@ class Loader:
     def __init__(self, notebook: Notebook) -> None:
         self._notebook, self._board = notebook, notebook.canvas.board
         self._wanted: list[str] = []
-        self._worker = Painter()
+        self._worker = Painter("canvasdag-loader")
         notebook.undo.callback(self._worker.stop)
 
     def load_inputs(self, source: str) -> None:

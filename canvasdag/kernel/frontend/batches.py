@@ -26,7 +26,7 @@ class Batches:
         self._running = False
         self._announced: int | None = None
         """The number of the last cell that the queue was told of."""
-        self._worker = Painter()
+        self._worker = Painter("canvasdag-queue")
         notebook.undo.callback(self._worker.stop)
 
     def learn(self, stamp: Stamp) -> None:

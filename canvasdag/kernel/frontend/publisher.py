@@ -33,7 +33,8 @@ class Publisher:
         self._drawing: set[str] = set()
         self._sources: dict[str, dict[str, None]] = {}
         """For each cell, the node declarations that were written in it, oldest first."""
-        self._mirror, self._painter, self._poller = Mirror(self._canvas), Painter(), Painter()
+        self._mirror = Mirror(self._canvas)
+        self._painter, self._poller = Painter("canvasdag-panel"), Painter("canvasdag-panel")
         self._records: dict[str, Json] = {}
         self._parents: dict[str, tuple[str, ...]] | None = None
         self._layout = lay_out({})
