@@ -106,6 +106,16 @@ def test_several_columns_sort_together_with_missing_keys_in_one_last_partition(c
     assert canvas["out"].n.tolist() == [2, 2, 1, 1, 2, 2]
 
 
+@pytest.mark.parametrize("dtype", ["float64", "Int64", "str", "category", "datetime64[s]", object])
+@pytest.mark.parametrize("runs", [[1, 2, None], [2, None, 1, 2]], ids=["once each", "one twice"])
+def test_rows_that_come_in_runs_are_split_like_any_others(canvas, dtype, runs):
+    declare(canvas, "rows[['x']].assign(n=len(rows))")
+    days = [day for day in runs for _ in range(5)]
+    refresh(canvas, frame(pd.Series(days, dtype=object).astype(dtype)))
+    expected = [[x, days.count(k)] for k in (1, 2, None) for x, d in enumerate(days, 1) if d == k]
+    assert canvas["out"].to_numpy().tolist() == expected
+
+
 def test_a_named_index_is_kept_and_a_default_one_starts_again(canvas):
     declare(canvas, "rows.assign(seen=rows.index)")
     refresh(canvas, frame([2, 1, 2]).set_axis([7, 8, 9]))

@@ -27,20 +27,25 @@ class _Groups:
 
     def __init__(self, table: object, columns: Sequence[str], *, limited: bool) -> None:
         self.table, self.columns = table, columns
-        codes, self.keys = _encode([column_of(table, label) for label in columns])
+        values = [column_of(table, label) for label in columns]
+        length, starts = len(values[0]), _run_starts(values)
+        # Data that grows usually comes in order of key, and then only its runs are hashed.
+        found, self.keys = _encode(
+            values if len(starts) == length else [v.take(starts) for v in values]
+        )
         groups = len(self.keys)
         if limited:
-            _check_count(groups + bool((codes < 0).any()), columns)
-        starts = np.flatnonzero(np.concatenate([[True], codes[1:] != codes[:-1]]))[: len(codes)]
-        if len(starts) > groups + 1 or len(np.unique(codes[starts])) < len(starts):
+            _check_count(groups + bool((found < 0).any()), columns)
+        if len(starts) > groups + 1 or len(np.unique(found)) < len(starts):
+            codes = (
+                found if len(found) == length else np.repeat(found, np.diff(starts, append=length))
+            )
             # One pass puts each key's rows together. NumPy sorts 16-bit integers in linear time.
             order = np.argsort(codes.astype(np.int16) if groups < 2**15 else codes, kind="stable")
             self.table, counts = take(table, order), np.bincount(codes + 1)
             found, starts = np.flatnonzero(counts) - 1, (np.cumsum(counts) - counts)[counts > 0]
-        else:
-            found = codes[starts]
         keys: list[Key] = [*self.keys.itertuples(index=False, name=None), None]
-        ends = [*starts[1:], len(codes)]
+        ends = [*starts[1:], length]
         self.rows: dict[Key, Rows] = {
             keys[code]: slice(int(start), int(end))
             for code, start, end in zip(found, starts, ends, strict=False)
@@ -78,6 +83,19 @@ def split(tables: Mapping[str, object], columns: Sequence[str]) -> list[Partitio
         Partition(_label(key, columns), {name: g.part(key, columns) for name, g in groups.items()})
         for key in keys
     ]
+
+
+def _run_starts(columns: Sequence[Any]) -> NDArray[np.intp]:
+    """Where the key may change. For keys that are not mostly in runs, that is every row."""
+    changes = np.zeros(len(columns[0]), bool)
+    changes[:1] = True
+    for column in columns:
+        if column.dtype == object or isinstance(column.dtype, pd.ArrowDtype):
+            return np.arange(len(changes))  # comparing these can raise, or be slow
+        cells = column.array
+        changes[1:] |= pd.array(cells[1:] != cells[:-1]).to_numpy(bool, na_value=True)
+    is_in_runs = np.count_nonzero(changes) < len(changes) / 2
+    return np.flatnonzero(changes) if is_in_runs else np.arange(len(changes))
 
 
 def _encode(columns: Sequence[Any]) -> tuple[NDArray[np.intp], pd.DataFrame]:
