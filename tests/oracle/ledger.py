@@ -69,8 +69,10 @@ class Ledger:
         if any(map(self._was_spoiled, started)):
             self._stored.clear()  # what it spoiled may not have been written yet
         elif not self.may_have_lost_values:
-            # The file changed under its readers, which may have run on either side of that.
-            moved = truth.below(OUTPUT) | {"w"} if self._output != _output() else set()
+            # Readers that are not known to be its children may have met the file half written.
+            moved = truth.below(OUTPUT) if "w" in started else set()
+            if self._output != _output():
+                moved.add("w")
             for name in started.keys() - moved:
                 self._assert_needed(name, truth)
             self._stored.update(

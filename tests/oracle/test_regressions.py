@@ -442,3 +442,14 @@ def test_a_write_through_in_the_background_never_shows_in_the_parent(canvas, pro
     canvas.add("vandal", "scribble(a)\nprobe('vandal')")
     with held_in_the_background(canvas, probe, "vandal"):
         assert (canvas.head("a").x[0], canvas["a"].x[0]) == (0, 0)
+
+
+def test_a_write_through_does_not_reach_a_sibling_that_reads_through_a_helper(canvas, probe):
+    canvas.namespace.update(pd=pd, np=np)
+    define(canvas, f"{SCRIBBLE}\ndef fetch():\n    return a")
+    canvas.add("a", BIG)
+    canvas.add("vandal", "scribble(a)\nprobe('wrote')\nprobe.reached('read')")
+    canvas.add("late", "probe.reached('wrote')", deps="a")
+    canvas.add("total", "total = fetch().x.sum()\nprobe('read')", deps="late")
+    canvas.refresh()
+    assert canvas["total"] == 0
