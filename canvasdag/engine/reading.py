@@ -272,7 +272,11 @@ class Reading:
             self._bound[name] = name in supply.bindings
             supply.pinned[name] += 1
             # Nothing checks the variable's buffers afterwards, so the helper gets a real copy.
-            supply.bind(name, deep=True)
+            binding = supply.bind(name, deep=True)
+            if isinstance(binding.source, _SHAREABLE):
+                self._copied.append((binding.source, binding.product.fingerprint, None))
+            elif isinstance(binding.source, SqlTable) and binding.source.lent:
+                self._copied.append((*binding.source.lent, None))
 
     def _record(self, names: Collection[str], reach: Reach) -> None:
         recorder, owners = self.recorder, self._board.owners

@@ -21,6 +21,8 @@ class Binding:
     value: object
     digest: str | None
     """Of `value` as it was bound, where that is known without looking."""
+    source: object
+    """The stored value that it was made from."""
 
 
 class Supply:
@@ -82,7 +84,7 @@ class Supply:
             stored = self.stored(name)
             is_table = product.fingerprint.columns is not None and not isinstance(stored, SqlTable)
             digest = product.fingerprint.digest if is_table else None
-            binding = Binding(product, self.view(name, stored, deep=deep), digest)
+            binding = Binding(product, self.view(name, stored, deep=deep), digest, stored)
             with self._board.lock:
                 if self._scene.product(name) is not product:
                     raise NeedsNode(name)
