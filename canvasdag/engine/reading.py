@@ -18,7 +18,7 @@ from canvasdag.errors import CanvasError, UnknownNameError
 from canvasdag.inputs import connections
 from canvasdag.inputs.base import MISSING
 from canvasdag.inputs.modules import module_inputs
-from canvasdag.inputs.reach import Reach
+from canvasdag.inputs.reach import NOTHING, Reach
 from canvasdag.inputs.recorder import Recorder, recording
 from canvasdag.inputs.tracking import record_watched
 from canvasdag.inputs.variables import Column, Variable, matching_columns
@@ -34,6 +34,7 @@ from canvasdag.values import (
     present,
     shares_memory,
 )
+from canvasdag.values.cells import SCALARS
 
 _Checkable = tuple[object, Fingerprint, Collection[str] | None]
 _SHAREABLE = (pd.DataFrame, pd.Series, dict, list, tuple)
@@ -69,6 +70,7 @@ class Reading:
         self._bound: dict[str, bool] = {}
         self._unseen: list[Callable[[], None]] = []
         self._record(survey.names, survey.reach)
+        self._is_harmless = node.program.within_pandas and all(map(self._is_inert, survey.names))
         if node.declaration.no_cache:
             self.recorder.mark_volatile("is --no-cache")
 
@@ -123,7 +125,7 @@ class Reading:
                 return isolate(stored, self._shop.host.namespace, True)
             if name not in self._borrowed:
                 return stored
-            is_shared = not self.deep and shares_memory(present(stored))
+            is_shared = not (self.deep or self._is_harmless) and shares_memory(present(stored))
             if is_shared:
                 self._shop.memory.sharers.add(self)
                 self._shop.memory.shares += 1
@@ -261,6 +263,15 @@ class Reading:
             if self.survey.columns.pop(name, None):
                 self.recorder.read(Variable(name))
             self._bind(name)
+
+    def _is_inert(self, name: str) -> bool:
+        if name in self._board.owners:
+            product = self._shop.scene.product(name)
+            return product.fingerprint.columns is not None and product.reach == NOTHING
+        namespace = self._shop.host.namespace
+        if name not in namespace:
+            return name in ("len", "int", "float", "str", "round")
+        return namespace[name] is pd or type(namespace[name]) in SCALARS
 
     def _is_absent(self, name: str) -> bool:
         return self._shop.variables.look(name).fingerprint.digest == MISSING

@@ -195,11 +195,11 @@ class Run:
         if isinstance(mutated, Again):
             return mutated
         outcome: Outcome
+        self.checked_at = self.shop.memory.alarms
         if isinstance(values, Failure):
             outcome = Failed(values, mutated)
         else:
             outcome = self._file(values, mutated, duration)
-        self.checked_at = self.shop.memory.alarms
         # Last, because the result may share its parents' buffers.
         return outcome if self.reading.parents_intact() else Again(altered=True)
 
@@ -259,6 +259,8 @@ class Run:
                 obstacles[name] = look.obstacle or "a database connection"
                 print_ = Fingerprint(os.urandom(16).hex())
             products[name] = Product(print_, *describe(value), reach=look.reach)
+            if print_.columns and (held := self.shop.memory.peek(products[name])):
+                values[name] = held[0]  # an equal table, so the new one need not stay as well
         trace = Trace(
             name=self.trace_name,
             key=self.key,

@@ -90,25 +90,27 @@ def required_releases(spec: ModuleSpec) -> str:
     """A digest of the releases that a library requires, directly or not, without its extras."""
     records = _records_of(spec)
     own = len(records)
-    sites = dict.fromkeys(str(record.parent) for record in records)
-    installed = {
-        _normal(entry.partition("-")[0]): Path(site, entry)
-        for site in sites
-        for entry in records_in(site)
-    }
+    installed: dict[str, str] = {}
+    for site in dict.fromkeys(str(record.parent) for record in records):
+        installed |= _records_by_name(site, stamp_of(site))
     for record in records:
         with suppress(OSError), open(record / "METADATA", errors="replace") as file:
             headers = "".join(takewhile(str.strip, file))
             required = (installed.get(_normal(name)) for name in _REQUIRED.findall(headers))
-            records.extend(dict.fromkeys(r for r in required if r and r not in records))
+            records.extend(dict.fromkeys(Path(r) for r in required if r and Path(r) not in records))
     stamps = [stamp_of(str(record)) for record in records[own:]]
     # One that was installed while this process ran may be loaded in its older version.
     is_settled = all(stamp and stamp.ctime < _process_start() for stamp in stamps)
     return text_digest(sorted(map(_release, records[own:])), "" if is_settled else PROCESS)
 
 
+@lru_cache(maxsize=16)
+def _records_by_name(site: str, stamp: Stamp | None) -> dict[str, str]:
+    return {_normal(entry.partition("-")[0]): f"{site}/{entry}" for entry in records_in(site)}
+
+
 def _normal(distribution: str) -> str:
-    return re.sub(r"[-_.]+", "_", distribution).lower()
+    return distribution.replace("-", "_").replace(".", "_").lower()
 
 
 @cache

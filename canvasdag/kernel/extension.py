@@ -1,5 +1,7 @@
 """`%load_ext canvasdag` and `%unload_ext canvasdag`."""
 
+from importlib import import_module
+
 from IPython.core.getipython import get_ipython
 from IPython.core.interactiveshell import InteractiveShell
 
@@ -16,6 +18,7 @@ def load_ipython_extension(shell: InteractiveShell) -> None:
     if shell not in _loaded:
         _loaded[shell] = notebook = Notebook(shell)
         Magics(notebook).register()
+        import_module("canvasdag.inputs.hooks")  # or the first node would wait for it
         Frontend(notebook)
 
 

@@ -5,6 +5,8 @@ import builtins
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 
+import pandas as pd
+
 from canvasdag.engine.canvas import Canvas
 from canvasdag.engine.events import Report, State
 from canvasdag.engine.signals import NeedsNode
@@ -13,10 +15,10 @@ from canvasdag.errors import NoValueError
 from canvasdag.inputs.reach import WORD
 from canvasdag.inputs.variables import look_at
 from canvasdag.kernel.feedback import Feedback
-from canvasdag.kernel.helpers import globals_reached, is_data
+from canvasdag.kernel.helpers import globals_reached
 from canvasdag.kernel.queue import RunQueue
 from canvasdag.kernel.statements import Statement, insert_hooks
-from canvasdag.values import SqlTable, shares_memory
+from canvasdag.values import shares_memory
 
 _SMALL = 1 << 20
 _ANYTHING = frozenset({"globals", "eval", "exec"})
@@ -184,7 +186,4 @@ class PlainCells:
 
 
 def _is_cheap_to_isolate(value: object, size: int) -> bool:
-    if isinstance(value, SqlTable):
-        return size < _SMALL
-    dtypes = getattr(value, "dtypes", None)
-    return size < _SMALL or (is_data(value) and dtypes is not None and "object" not in str(dtypes))
+    return size < _SMALL or (isinstance(value, pd.DataFrame | pd.Series) and shares_memory(value))

@@ -77,6 +77,8 @@ class Program:
     the index), in the parent's order, and is reused when only others change.
     """
 
+    within_pandas: bool = False
+    """Whether it provably writes to no buffer, if it reads only frames, `pd` and scalars."""
     writes_through: bool = False
     """Whether it seems to write to buffers behind copy-on-write, and so needs real copies."""
 

@@ -12,7 +12,7 @@ BIG_BYTES = 1_000_000
 QUIET_SECONDS = 0.04
 """How long after the user's work the writer holds back, since the next cell often follows."""
 BIG_PATIENCE_SECONDS = 3.0
-SMALL_PATIENCE_SECONDS = 0.25
+SMALL_PATIENCE_SECONDS = 1.0
 RETRY_SECONDS = 60.0
 
 _BATCH_JOBS = 64

@@ -111,13 +111,12 @@ def large_graphs():
         with scratch(), Canvas() as canvas:
             bodies = ["1", *map(body, range(1, size))]
             declare = seconds(lambda: [canvas.add(f"n{n}", b) for n, b in enumerate(bodies)])
-            refresh = seconds(canvas.refresh)
-            canvas.flush()
+            refresh = seconds(canvas.refresh) + seconds(canvas.flush)
             assert canvas.outdated() == []
             return [t / size for t in (declare, refresh, *medians(canvas.refresh))]
 
     for shape, body in shapes.items():
-        steps = ("declare", "refresh", "no-op refresh")
+        steps = ("declare", "refresh and write", "no-op refresh")
         for step, *times in zip(steps, per_node(body, 10_000), per_node(body, 1000), strict=True):
             report(
                 f"{shape}, {step}, 1,000 nodes of 10,000", *(t * 1000 for t in times), "1,000 alone"

@@ -12,6 +12,7 @@ import json
 import os
 import re
 import resource
+import subprocess
 import sys
 import time
 
@@ -151,6 +152,8 @@ async def serve(name):
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     with contextlib.ExitStack() as stack:
         tool = TOOLS[name](stack)
+        # In a virtual machine, the first touch of idle memory costs ten times the usual, at random.
+        subprocess.run([sys.executable, "-c", "b'x' * 2_500_000_000"], check=True)
         gc.collect()  # or the collection that imports have made due lands in some step
         for request in map(json.loads, sys.__stdin__):
             started, frames = time.perf_counter(), []

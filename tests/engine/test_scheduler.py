@@ -194,6 +194,25 @@ def test_a_write_through_shared_buffers_harms_no_other_node(canvas, written, kin
     assert pd.read_parquet(canvas.path("wider")).x[0] == 0
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "base.x.array.fillna(99, copy=False)",
+        "np.add.at(base.x.to_numpy(), 0, 99)",
+        "view = pd.Series(base.x, copy=False).array\nview[0] = 99\n1",
+        "at(base.x.array._ndarray, 0, 99)",
+        "base.fillna(99, inplace=True)",
+        "x = base.x\nx.clip(99, inplace=True)",
+    ],
+)
+def test_no_short_body_can_change_its_parent(canvas, body):
+    canvas.namespace.update(np=np, pd=pd, at=np.add.at)
+    canvas.add("base", "pd.DataFrame({'x': [0.0, None] * 100_000})")
+    canvas.add("child", body)
+    assert canvas.refresh().failed == []
+    assert (canvas["base"].x[0], canvas["base"].x.count()) == (0, 100_000)
+
+
 def test_a_value_that_is_part_of_a_variable_does_not_follow_it(canvas):
     canvas.namespace["settings"] = {"sizes": [1]}
     canvas.add("sizes", "settings['sizes']")

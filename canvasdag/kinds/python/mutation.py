@@ -1,9 +1,13 @@
-"""Guesses at what code changes in place. They save reruns; safety rests on digests."""
+"""What code changes in place. The guesses only save reruns, since safety rests on digests."""
 
 import ast
 from collections.abc import Mapping
 from functools import lru_cache
 from types import CodeType, FunctionType, ModuleType
+
+import numpy as np
+import pandas as pd
+from pandas.api.typing import DataFrameGroupBy
 
 from canvasdag.inputs.bytecode import facts_of
 
@@ -15,6 +19,14 @@ _MUTATORS = _FRAME_MUTATORS | frozenset(
 _BUFFER_WORDS = frozenset({"at", "setflags", "flags", "copyto", "putmask", "place", "shuffle"})
 _BUFFER_VIEWS = frozenset({"array", "values", "codes", "to_numpy", "_values", "_data", "_mgr"})
 _BUFFER_KEYWORDS = frozenset({"out", "copy", "copy_X", "overwrite_input", "overwrite_a"})
+_RESPECTS_SHARING = frozenset(
+    """abs agg aggregate all any assign astype between clip columns concat copy corr count cummax
+    cummin cumsum cut describe diff drop drop_duplicates dropna dt duplicated fillna filter first
+    groupby head idxmax idxmin iloc index isin isna join last loc mask max mean median melt merge
+    min nlargest notna nsmallest nunique pivot pivot_table qcut quantile rank rename replace
+    resample reset_index rolling round set_index shift size sort_index sort_values std str sum tail
+    to_datetime to_frame to_numeric transform unstack value_counts var where""".split()  # noqa: SIM905
+)
 
 Changes = set[tuple[str, str]]
 """Names, each with the method that is called on it, or with "" for an assignment into it."""
@@ -90,3 +102,21 @@ def may_write_through(words: frozenset[str], nodes: list[ast.AST]) -> bool:
             if not is_column:
                 return True
     return False
+
+
+def stays_within_pandas(nodes: list[ast.AST]) -> bool:
+    """Proves that code, given only frames, `pd` and scalars, cannot get at a frame's buffers.
+
+    It assigns into nothing, defines and imports nothing, and of the attributes that pandas has it
+    uses only ones that respect copy-on-write. Any other attribute can only be a column.
+    """
+    for node in nodes:
+        if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+            return False
+        if isinstance(node, ast.stmt) and not isinstance(node, ast.Expr | ast.Assign):
+            return False
+        if isinstance(node, ast.Attribute) and node.attr not in _RESPECTS_SHARING:
+            kinds = (pd, pd.DataFrame, pd.Series, pd.Index, DataFrameGroupBy, np.ndarray)
+            if node.attr[0] == "_" or any(hasattr(kind, node.attr) for kind in kinds):
+                return False
+    return True

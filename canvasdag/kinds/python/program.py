@@ -18,7 +18,12 @@ from canvasdag.inputs.reach import LOOKS_UP_AT_NAMES, LOOKS_UP_NAMES, Reach, rea
 from canvasdag.inputs.tracking import tracking
 from canvasdag.kinds.protocol import Program, RunContext
 from canvasdag.kinds.python.columns import used_columns
-from canvasdag.kinds.python.mutation import changed_variables, changes_in, may_write_through
+from canvasdag.kinds.python.mutation import (
+    changed_variables,
+    changes_in,
+    may_write_through,
+    stays_within_pandas,
+)
 from canvasdag.kinds.python.namespace import Namespace
 
 FILE_PREFIX = "<node "
@@ -57,6 +62,7 @@ class PythonProgram(Program):
         self._changes = {change for change in changes_in(nodes) if change[0] in self.names}
         if self._words.isdisjoint(LOOKS_UP_NAMES | _LISTS_NAMES) and not _has_formula(nodes):
             self.columns = used_columns(nodes, self.names, declaration.names)
+        self.within_pandas = stays_within_pandas(nodes)
         self.writes_through = may_write_through(self._words, nodes)
         self._plain = self._words.isdisjoint(_SEES_NAMESPACE) and _is_loop_bound(nodes)
 
