@@ -112,7 +112,11 @@ def measure_context(folder):
     print(f"  pd.read_parquet {baseline:.0f} ms ({baseline / disk:.0f}x)")
 
 
-if __name__ == "__main__":
+def main():
     for measure in (measure_charts, measure_context):
         with tempfile.TemporaryDirectory() as scratch:
             measure(scratch)
+
+
+if __name__ == "__main__":
+    main()

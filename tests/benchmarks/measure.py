@@ -1,6 +1,8 @@
 """Timing that benchmarks share."""
 
 import os
+import subprocess
+import sys
 import tempfile
 import time
 from contextlib import chdir, contextmanager
@@ -19,6 +21,11 @@ def medians(*works, repeats=5):
     """The works take turns, so that a busy machine slows them alike."""
     rounds = [[seconds(work) for work in works] for _ in range(repeats)]
     return [median(times) for times in zip(*rounds, strict=True)]
+
+
+def back_memory():
+    """In a virtual machine the first touch of idle memory can cost ten times the usual."""
+    subprocess.run([sys.executable, "-c", "b'x' * 2_500_000_000"], check=True)
 
 
 @contextmanager

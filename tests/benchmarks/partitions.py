@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from canvasdag import Canvas
-from tests.benchmarks.measure import report, scratch, seconds
+from tests.benchmarks.measure import back_memory, report, scratch, seconds
 
 ROWS, DAYS = 5_000_000, 100
 HELPER = """
@@ -20,7 +20,7 @@ def sales(rows, days, seed):
     rng = np.random.default_rng(seed)
     day = pd.to_datetime("2024-01-01") + pd.to_timedelta(rng.choice(days, rows), unit="D")
     return pd.DataFrame(
-        {"day": day, "shop": rng.integers(0, 900, rows), "amount": rng.random(rows)}
+        {"day": day, "shop": rng.integers(0, 1500, rows), "amount": rng.random(rows)}
     )
 
 
@@ -36,10 +36,13 @@ def compare(label, old):
     with scratch(), Canvas(namespace=variables) as canvas:
         canvas.add("sales", "source")
         canvas.add("scored", "score(sales)", partition_by="day")
+        back_memory()
         loop = seconds(lambda: by_hand(old))
+        back_memory()
         first = seconds(canvas.refresh)
         canvas.flush()
         variables["source"] = new
+        back_memory()
         increment = seconds(canvas.refresh)
         assert canvas.view("scored").progress == f"1 of {DAYS + 1} partitions"
         pd.testing.assert_frame_equal(canvas["scored"], by_hand(new))

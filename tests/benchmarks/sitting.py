@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -29,9 +30,12 @@ SIZES = (
 
 @contextmanager
 def kernel(tool, folder):
-    command = [sys.executable, "-P", str(Path(__file__).with_name("tools.py")), tool]
+    command = [sys.executable, "-m", "tests.benchmarks.tools", tool]
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, cwd=folder, text=True, bufsize=1, **pipes) as process:
+    with subprocess.Popen(
+        command, cwd=folder, env=environment, text=True, bufsize=1, **pipes
+    ) as process:
 
         def ask(**request):
             process.stdin.write(json.dumps(request) + "\n")

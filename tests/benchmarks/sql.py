@@ -118,8 +118,12 @@ def from_postgres():
         engine.dispose()
 
 
-if __name__ == "__main__":
+def main():
     over_a_parent(100, repeats=101)
     over_a_parent(5_000_000, repeats=9)
     over_csv_files()
     from_postgres()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,4 @@
-"""Runs one tool in this process, which stands for one kernel: `python tools.py TOOL`.
+"""Runs one tool in this process, which stands for one kernel: its argument names the tool.
 
 Each line of input is a request in JSON, and gets one line of JSON in reply.
 """
@@ -12,7 +12,6 @@ import json
 import os
 import re
 import resource
-import subprocess
 import sys
 import time
 
@@ -20,6 +19,8 @@ import duckdb  # noqa: F401  (no tool is charged for imports)
 import pandas as pd
 import pyarrow.dataset
 import pyarrow.parquet  # noqa: F401
+
+from tests.benchmarks.measure import back_memory
 
 IMPORTS = "import duckdb, numpy as np, pandas as pd"
 
@@ -152,8 +153,7 @@ async def serve(name):
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     with contextlib.ExitStack() as stack:
         tool = TOOLS[name](stack)
-        # In a virtual machine, the first touch of idle memory costs ten times the usual, at random.
-        subprocess.run([sys.executable, "-c", "b'x' * 2_500_000_000"], check=True)
+        back_memory()
         gc.collect()  # or the collection that imports have made due lands in some step
         for request in map(json.loads, sys.__stdin__):
             started, frames = time.perf_counter(), []

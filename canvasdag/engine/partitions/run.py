@@ -24,6 +24,9 @@ from canvasdag.inputs.recorder import Recorder
 from canvasdag.store import MissingValueError, Trace
 from canvasdag.values import UndigestableError, describe, digest, present
 
+_WAITING, _PARALLEL = 0.8, 1.5
+"""Cores kept busy: below the first a body mostly waits, and above the second it scales."""
+
 
 class PartitionedRun(Run):
     def __init__(self, shop: Workshop, node: Node, survey: Survey, verdict: Execute) -> None:
@@ -59,7 +62,9 @@ class PartitionedRun(Run):
                 self._todo.append((number, key))
         due = len(self._todo)
         self._report_progress(due)
-        self._assistants = self.recruit(0 if self.exclusive else due - 1, lambda: self._work(due))
+        self._assistants = self.recruit(
+            0 if self.exclusive else due - 1, lambda: self._work(due, assists=True)
+        )
         self._work(due)
         for thread in self._assistants:
             while thread.is_alive():  # short waits let an interrupt through
@@ -112,15 +117,19 @@ class PartitionedRun(Run):
         self._adopt(trace)
         return True
 
-    def _work(self, due: int) -> None:
+    def _work(self, due: int, *, assists: bool = False) -> None:
         with suppress(Cancelled):
             while not (self._setbacks or self.reading.cancelled):
                 with self._lock:
                     if not self._todo:
                         return
                     number, key = self._todo.popleft()
+                wall, cpu = time.perf_counter(), time.process_time()
                 self._run_part(number, key)
                 self._report_progress(due)
+                cores = (time.process_time() - cpu) / (time.perf_counter() - wall)
+                if assists and not self.declaration.remote and _WAITING < cores < _PARALLEL:
+                    return  # the body holds the GIL, so more threads only get in each other's way
 
     def _run_part(self, number: int, key: str) -> None:
         partition = self._partitions[number]
