@@ -28,9 +28,6 @@ class Watch:
     def inputs(self, node: Node) -> Collection[Input]:
         return self._inputs.get(node, ())
 
-    def variable_names(self) -> Collection[str]:
-        return self._variables.keys()
-
     def covering(self, path: str) -> list[Input]:
         return [source for source in self._others if source.covers(path)]
 

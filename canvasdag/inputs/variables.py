@@ -2,7 +2,6 @@
 
 import builtins
 import json
-import uuid
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,9 +11,9 @@ from canvasdag.errors import join_words
 from canvasdag.inputs import connections
 from canvasdag.inputs.base import MISSING, Input, World
 from canvasdag.inputs.reach import NOTHING, Reach, reach_of_value
+from canvasdag.inputs.settings import PROCESS
 from canvasdag.values import Findings, Fingerprint, UndigestableError, digest, fingerprint
 
-_PROCESS = uuid.uuid4().hex
 _ABSENT = object()
 # IPython's own functions, which every notebook has and which say nothing about a result.
 _SHELL_NAMES = frozenset({"get_ipython", "open", "exit", "quit", "display"})
@@ -118,7 +117,7 @@ def look_at(
     try:
         print_ = fingerprint(value, findings, known)
     except UndigestableError as error:
-        obstacle, print_ = str(error), Fingerprint(digest((_PROCESS, id(value))))
+        obstacle, print_ = str(error), Fingerprint(digest((PROCESS, id(value))))
     reach = reach_of_value(findings)
     if bound:
         reach = Reach.union([reach, Reach(exclusive=("connection",))])

@@ -14,10 +14,10 @@ from urllib.parse import unquote
 from weakref import WeakKeyDictionary
 
 from canvasdag.inputs.connections.database import Database
+from canvasdag.inputs.settings import PROCESS
 
 IN_MEMORY = "reads a database in memory"
 _SECRET = re.compile(r"pass|pwd|secret|token|key|odbc_connect", re.IGNORECASE)
-_PROCESS = uuid.uuid4().hex
 _tokens: WeakKeyDictionary[object, str] = WeakKeyDictionary()
 _last_answers: dict[int, tuple[int, bool, list[tuple[str, str]]]] = {}
 
@@ -74,7 +74,7 @@ def _own_token(value: object) -> str:
     try:
         return _tokens.setdefault(value, uuid.uuid4().hex)
     except TypeError:
-        return f"{_PROCESS} {id(value)}"
+        return f"{PROCESS} {id(value)}"
 
 
 def _of_files(owner: object, paths: Iterable[str], session: str = "", why: str = "") -> Database:
