@@ -1,17 +1,21 @@
 """IPython as the engine's host."""
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from types import FunctionType
 from typing import Any
 
+import pandas as pd
 from IPython.core.interactiveshell import InteractiveShell
 
 from canvasdag.engine.host import Host
 from canvasdag.engine.outputs import as_output, open_log
-from canvasdag.engine.tables import render_table
+from canvasdag.engine.tables import has_usual_look, render_frame, render_table
 from canvasdag.kernel import figures
 from canvasdag.store import Output
 from canvasdag.values import SqlTable
+
+_PANDAS_OWN = ["DataFrame.__repr__", "DataFrame._repr_html_", "NDFrame._repr_latex_"]
 
 
 class ShellHost(Host):
@@ -38,6 +42,9 @@ class ShellHost(Host):
         if isinstance(value, SqlTable):
             return render_table(value)
         formatter: Any = self.shell.display_formatter
+        if type(value) is pd.DataFrame and _leaves_frames_to_pandas(formatter):
+            with suppress(Exception):  # IPython reports a cell whose repr fails
+                return render_frame(value)
         figures.shown_by_value(value)
         data, metadata = formatter.format(value)
         return as_output(data, metadata) if data else None
@@ -81,3 +88,25 @@ class ShellHost(Host):
 
         publisher.publish, publisher.clear_output = publish, clear_output
         undo.callback(vars(publisher).update, publish=real_publish, clear_output=real_clear)
+
+
+def _leaves_frames_to_pandas(display: Any) -> bool:
+    """False once the user, or a library such as itables, has a say in how frames look."""
+    enabled = {mime: each for mime, each in display.formatters.items() if each.enabled}
+    formatters = [
+        *enabled.values(),
+        display.mimebundle_formatter,
+        display.ipython_display_formatter,
+    ]
+    names = ["__repr__", *(each.print_method for each in formatters)]
+    methods = [getattr(pd.DataFrame, name) for name in names if hasattr(pd.DataFrame, name)]
+    return (
+        {"text/plain", "text/html"} <= enabled.keys()
+        and not any(pd.DataFrame in f for f in formatters if f.type_printers or f.deferred_printers)
+        and [_defined_as(method) for method in methods] == _PANDAS_OWN
+        and has_usual_look()
+    )
+
+
+def _defined_as(method: object) -> str | None:
+    return method.__code__.co_qualname if isinstance(method, FunctionType) else None

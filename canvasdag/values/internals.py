@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 MASKED_ARRAYS = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
 TIME_ARRAYS = (pd.arrays.DatetimeArray, pd.arrays.TimedeltaArray, pd.arrays.PeriodArray)
@@ -86,6 +87,25 @@ def select_columns(frame: Any, positions: list[int]) -> pd.DataFrame:
     manager = frame._mgr.reindex_indexer(frame.columns[taken], taken, axis=0, only_slice=True)
     selected: pd.DataFrame = frame._constructor_from_mgr(manager, manager.axes).__finalize__(frame)
     return selected
+
+
+def edge_rows(frame: Any, count: int) -> pd.DataFrame:
+    """The first and last rows. `take` would first join all the chunks of an Arrow column."""
+    length = len(frame.index)
+    positions = np.array([*range(count), *range(length - count, length)], np.intp)
+
+    def edges(values: Any) -> Any:
+        if isinstance(values, ARROW_BACKED):
+            data = arrow_of(values)
+            chunks = [*data[:count].chunks, *data[length - count :].chunks]
+            wrapper: Any = values
+            return wrapper._from_pyarrow_array(pa.chunked_array(chunks, data.type))
+        return values[:, positions] if values.ndim == 2 else values.take(positions)
+
+    blocks = [block.make_block_same_class(edges(block.values)) for block in blocks_of(frame)]
+    manager = frame._mgr.from_blocks(blocks, [frame.columns, frame.index.take(positions)])
+    taken: pd.DataFrame = frame._from_mgr(manager, manager.axes)
+    return taken
 
 
 def frame_of(arrays: Sequence[Any], index: pd.Index, columns: pd.Index) -> pd.DataFrame:

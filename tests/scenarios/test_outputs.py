@@ -1,5 +1,7 @@
 """What a node shows, in a real kernel."""
 
+import pytest
+
 from tests.kernel_driver import on_both_executors
 
 NOISY = """
@@ -80,6 +82,20 @@ def test_a_reused_table_follows_the_display_options_with_no_rerun(kernel):
     assert kernel.run("pd.set_option('display.max_rows', 200)").ran == []
     again = kernel.node("a", body)
     assert (again.ran, "1050" in again.text) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("setup", "mime"),
+    [
+        ("formatters['text/html'].for_type(pd.DataFrame, lambda frame: 'mine')", "text/html"),
+        ("pd.DataFrame._repr_html_ = lambda frame: 'mine'", "text/html"),
+        ("pd.DataFrame._repr_markdown_ = lambda frame: 'mine'", "text/markdown"),
+        ("pd.DataFrame.__repr__ = lambda frame: 'mine'", "text/plain"),
+    ],
+)
+def test_a_frame_is_shown_the_way_that_the_user_has_set_up(kernel, setup, mime):
+    kernel.run(f"formatters = get_ipython().display_formatter.formatters\n{setup}")
+    assert kernel.node("a", "pd.DataFrame({'x': [1]})").data(mime)[0] == "mine"
 
 
 def test_a_child_shows_the_age_of_its_volatile_parent(kernel):
