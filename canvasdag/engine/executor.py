@@ -14,6 +14,8 @@ from canvasdag.engine.run import Outcome, Run
 from canvasdag.engine.signals import Cancelled, interrupts_outside
 from canvasdag.engine.workshop import Workshop
 
+_Queue = list[tuple[float, int, Run]]
+
 
 class Caller(Protocol):
     """A thread that waits for a refresh and can run nodes meanwhile."""
@@ -41,15 +43,16 @@ class Executor:
         self._shop, self._started, self._ended = shop, started, ended
         self._interrupted = interrupted
         self._queued: dict[Run, None] = {}
-        self._shared: list[tuple[float, int, Run]] = []
-        self._exclusive: list[tuple[float, int, Run]] = []
+        self._shared: _Queue = []
+        self._exclusive: _Queue = []
+        self._brief: _Queue = []
         self._arrival = count()
         self._inline: Run | None = None
         self._pump_due = False
 
     def submit(self, run: Run, priority: float) -> None:
         self._queued[run] = None
-        queue = self._exclusive if run.exclusive else self._shared
+        queue = self._exclusive if run.exclusive else self._brief if run.brief else self._shared
         heapq.heappush(queue, (-priority, next(self._arrival), run))
 
     def abandon(self, run: Run) -> None:
@@ -61,8 +64,14 @@ class Executor:
     def dispatch(self, *, offer: bool = True) -> None:
         """Start what can start, and `offer` the rest to the calling thread."""
         if not any(self._is_for(caller) for caller in self.callers):
-            while self._spare() > bool(self._exclusive and not self._inline):
-                if (run := self._pop(self._shared)) is None:
+            # Threads would only make brief runs fight over the GIL.
+            caller_is_near = self.callers and (self._inline is None or self._inline.brief)
+            spared = self._exclusive or (caller_is_near and self._brief)
+            while self._spare() > bool(spared and not self._inline):
+                run = (None if caller_is_near else self._pop(self._brief)) or self._pop(
+                    self._shared
+                )
+                if run is None:
                     break
                 self._start(run)
                 _spawn(run, partial(self._work, run))
@@ -74,12 +83,14 @@ class Executor:
             self._shop.host.call_soon(self._pump)
 
     def take(self, caller: Caller | None) -> Run | None:
-        """A run for the calling thread: one that needs it, or the only one there is."""
+        """A run for the calling thread: one that needs it, a brief one, or a lone one."""
         if self._inline is not None or self._spare() <= 0:
             return None
         run = self._pop(self._exclusive)
-        if run is None and caller is not None and self._is_for(caller):
-            run = self._pop(self._shared)
+        if run is None and caller is not None:
+            run = self._pop(self._brief) or (
+                self._pop(self._shared) if self._is_for(caller) else None
+            )
         if run is not None:
             run.on_calling_thread, self._inline = True, run
             self._start(run)
@@ -102,7 +113,7 @@ class Executor:
         is_lone = len(self._queued) == 1 and not self.running and self._inline is None
         return is_lone and caller.wants(next(iter(self._queued)))
 
-    def _pop(self, queue: list[tuple[float, int, Run]]) -> Run | None:
+    def _pop(self, queue: _Queue) -> Run | None:
         """The first run in a queue that can start beside those under way."""
         rivals = [run for run in self.running if run.reads_mutable]
         passed, found = [], None

@@ -98,6 +98,8 @@ def why(shop: Workshop, node: Node) -> str:
         trace = node.result.trace
         when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(trace.finished_at))
         lines += [f"computed at {when}", volatility(node)]
+        if kept := [f"`{label}`" for label in node.result.kept]:
+            lines.append(f"it kept {join_words(kept)} from its last value")
         read = [
             source.describe(shop.scene)
             for source, digest in trace.inputs.items()

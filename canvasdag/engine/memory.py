@@ -5,6 +5,8 @@ from collections import Counter, OrderedDict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
+import numpy as np
+
 from canvasdag.engine.partitions.tables import join
 from canvasdag.store import Deferred, Product, Store
 from canvasdag.values import Findings, SqlTable, intact, project, size_of
@@ -56,6 +58,7 @@ class Memory:
         self.shares = 0
         """How many such views runs have ever been given."""
         self.resize(limit)
+        _reuse_freed_pages()
 
     def resize(self, limit: int) -> None:
         self.limit = limit
@@ -72,6 +75,10 @@ class Memory:
         if entry is None or entry.columns is not None or entry.unwatched or entry.is_away:
             return None
         return entry.value, entry.size
+
+    def holds(self, product: Product, columns: Collection[str]) -> bool:
+        entry = self._entries.get(product.fingerprint.digest)
+        return entry is not None and not entry.is_away and entry.covers(columns)
 
     def is_suspect(self, product: Product) -> bool:
         entry = self._entries.get(product.fingerprint.digest)
@@ -191,6 +198,14 @@ class Memory:
         with self._lock:
             if entry := self._entries.pop(digest, None):
                 self._size -= entry.size
+
+
+def _reuse_freed_pages() -> None:
+    """Kept values leave no gaps in the heap, so temporary arrays would fault in fresh pages.
+
+    glibc keeps spare pages up to twice the largest block (of under 32 MB) that it has seen freed.
+    """
+    np.empty(31 << 20, np.uint8)
 
 
 def _mends_itself(entry: _Entry) -> bool:

@@ -21,6 +21,8 @@ class Result:
     """Values that reading uses up, such as generators."""
     work: str = ""
     """How much had to run, as in "3 of 365 partitions"."""
+    kept: tuple[str, ...] = ()
+    """The columns that it took from the node's last value."""
 
     @property
     def storable(self) -> bool:

@@ -39,6 +39,7 @@ class OutputLog:
         self.echo = echo
         """Whether prints also go to the real stream."""
         self.closed = False
+        self.writes = 0
         self._changed = changed
         self._lock = threading.RLock()
         self._items: list[_Text | Output] = []
@@ -54,6 +55,7 @@ class OutputLog:
             if not (isinstance(last, _Text) and last.stream == stream):
                 self._items.append(last := _Text(stream))
             last.chunks.append(text)
+            self.writes += 1
         self._changed()
 
     def display(self, output: Output, display_id: str = "") -> None:

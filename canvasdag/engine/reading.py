@@ -11,6 +11,7 @@ import pandas as pd
 from canvasdag.engine.events import NodeChanged, State
 from canvasdag.engine.node import Node
 from canvasdag.engine.outputs import open_log
+from canvasdag.engine.recall import Recall
 from canvasdag.engine.scene import Survey
 from canvasdag.engine.signals import NeedsNode, Stopper
 from canvasdag.engine.workshop import Workshop
@@ -38,6 +39,7 @@ from canvasdag.values.cells import SCALARS
 
 _Checkable = tuple[object, Fingerprint, Collection[str] | None]
 _SHAREABLE = (pd.DataFrame, pd.Series, dict, list, tuple)
+FEW_ROWS = 20_000
 
 current_reading: ContextVar["Reading | None"] = ContextVar("canvasdag_reading", default=None)
 
@@ -61,6 +63,8 @@ class Reading:
         self._kind, self._key, self._forced = node.declaration.kind, node.key, node.forced
         self.saw_rebinding = False
         """It was given another object than was recorded, even if that one is back by the end."""
+        self.recall: Recall | None = None
+        self._last = node.last
         self._remote = node.declaration.remote
         self.deep = node.program.writes_through or node.needs_copies or bool(node.effects)
         self._borrowed: dict[str, _Checkable] = {}
@@ -71,6 +75,9 @@ class Reading:
         self._unseen: list[Callable[[], None]] = []
         self._record(survey.names, survey.reach)
         self._is_harmless = node.program.within_pandas and all(map(self._is_inert, survey.names))
+        sizes = [shop.scene.product(n).rows or 0 for n in survey.names if n in self._board.owners]
+        self.is_small = self._is_harmless and sum(sizes) <= FEW_ROWS
+        """It is a little work in pandas, which never waits and hardly lets go of the GIL."""
         if node.declaration.no_cache:
             self.recorder.mark_volatile("is --no-cache")
 
@@ -90,6 +97,7 @@ class Reading:
         self._shop.memory.sharers.discard(self)
         # A run is part of a cycle, which would keep its parents until the next collection.
         self._borrowed, self._shared, self._copied, self.rows = {}, [], [], {}
+        self.recall = None
         for name, was_bound in self._bound.items():  # a helper may have changed the variable
             with self._board.lock, suppress(NeedsNode, CanvasError):
                 self._shop.supply.pinned[name] -= 1
@@ -125,18 +133,8 @@ class Reading:
                 return isolate(stored, self._shop.host.namespace, True)
             if name not in self._borrowed:
                 return stored
-            is_shared = not (self.deep or self._is_harmless) and shares_memory(present(stored))
-            if is_shared:
-                self._shop.memory.sharers.add(self)
-                self._shop.memory.shares += 1
-            view = self._shop.supply.view(name, stored, deep=self.deep)
-            _, print_, columns = self._borrowed[name]
-            lent = stored.lent if isinstance(stored, SqlTable) else None
-            if is_shared:
-                self._shared.append((*(lent or (stored, print_)), columns))
-            elif lent:
-                self._copied.append((*lent, columns))
-            return view
+            self._note_lent(*self._borrowed[name])
+            return self._shop.supply.view(name, stored, deep=self.deep)
 
     def borrow(self, name: str) -> object:
         if name in self.rows:
@@ -218,6 +216,12 @@ class Reading:
         except MissingValueError:
             return None
 
+    def column_memo(self) -> Recall | None:
+        if not (self.rows or self.is_small):
+            last = None if self._forced else self._last
+            self.recall = Recall(last, self.recorder, self.known_values, self._lend_column)
+        return self.recall
+
     def show(self, value: object) -> None:
         # A partitioned node shows its joined value instead.
         if not self.rows and (log := open_log()) and (output := self._shop.host.render(value)):
@@ -257,6 +261,33 @@ class Reading:
         for other in survey.indirect - indirect:
             self._read_global(other)
 
+    def _note_lent(
+        self, stored: object, print_: Fingerprint, columns: Collection[str] | None
+    ) -> None:
+        """The body gets a view of this value, which the end of the run may have to check."""
+        seen = present(stored)  # which gives a SQL table its `lent`
+        is_shared = not (self.deep or self._is_harmless) and shares_memory(seen)
+        lent = stored.lent if isinstance(stored, SqlTable) else None
+        if is_shared:
+            self._shop.memory.sharers.add(self)
+            self._shop.memory.shares += 1
+            self._shared.append((*(lent or (stored, print_)), columns))
+        elif lent:
+            self._copied.append((*lent, columns))
+
+    def _lend_column(self, product: Product, label: str) -> object:
+        memory = self._shop.memory
+        try:
+            stored = memory.get(product, [label]) if memory.holds(product, [label]) else None
+        except MissingValueError:
+            return None
+        if stored is not None:
+            checkable = stored, product.fingerprint, [label]
+            self._borrowed[f"{product.fingerprint.digest} {label}"] = checkable
+            self._copied.append(checkable)
+            self._note_lent(*checkable)
+        return isolate(stored, self._shop.host.namespace, self.deep)
+
     def _read_global(self, name: str) -> None:
         with recording(None):
             self.read_name(name)
@@ -267,7 +298,10 @@ class Reading:
     def _is_inert(self, name: str) -> bool:
         if name in self._board.owners:
             product = self._shop.scene.product(name)
-            return product.fingerprint.columns is not None and product.reach == NOTHING
+            if product.fingerprint.columns is not None:
+                return product.reach == NOTHING
+            held = self._shop.memory.peek(product)
+            return held is not None and type(held[0]) in SCALARS
         namespace = self._shop.host.namespace
         if name not in namespace:
             return name in ("len", "int", "float", "str", "round")

@@ -76,6 +76,9 @@ class Run:
         self.exclusive = not node.declaration.remote and bool(
             self.solo or node.exclusive or survey.reach.exclusive or helpers_read_nodes
         )
+        self.brief = self.reading.is_small and not (
+            self.exclusive or node.declaration.remote or node.declaration.partition_by
+        )
         self.weight = _REMOTE_WEIGHT if node.declaration.remote else 1.0
         """How much of a worker it takes."""
         self.on_calling_thread = False
@@ -237,7 +240,7 @@ class Run:
 
     def _file(self, values: dict[str, object], mutated: list[str], duration: float) -> Done:
         recorder, namespace = self.reading.recorder, self.shop.host.namespace
-        products, obstacles = {}, {}
+        products, obstacles, recall = {}, {}, self.reading.recall
         one_shot = frozenset(name for name, value in values.items() if is_one_shot(value))
         for name, value in values.items():
             if self.reading.shown and self.reading.shown[0] == id(value):
@@ -274,8 +277,10 @@ class Run:
             folder=os.getcwd(),
             duration=duration,
             finished_at=time.time(),
+            terms=recall.terms_in(products) if recall else {},
         )
-        return Done(Result(trace, obstacles, one_shot), values)
+        kept = tuple(recall.kept) if recall else ()
+        return Done(Result(trace, obstacles, one_shot, kept=kept), values)
 
     def _should_store(self, result: Result) -> bool:
         return result.storable and not self.declaration.no_cache and not self.reading.cancelled

@@ -1,12 +1,34 @@
 """What the engine and the kinds of node expect of each other."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from typing import Protocol
 
 from canvasdag.graph import Declaration
 from canvasdag.inputs.reach import NOTHING, Reach
 from canvasdag.inputs.recorder import Recorder
+
+
+@dataclass(frozen=True)
+class Term:
+    """An expression that makes a column and changes nothing."""
+
+    code: str
+    """A digest of its normal form."""
+    names: tuple[str, ...]
+    columns: Mapping[str, frozenset[str]]
+    """As `Program.columns`."""
+
+
+class ColumnMemo(Protocol):
+    """The columns of a node's last value, by the term and the values of its names."""
+
+    def find(self, term: Term, operands: Sequence[object]) -> object | None:
+        """What the term would give. With None, evaluate it and call `keep`."""
+
+    def keep(self, term: Term, operands: Sequence[object], value: object, seconds: float) -> None:
+        """Note what the term gave, and how long that took."""
 
 
 class RunContext(Protocol):
@@ -50,6 +72,9 @@ class RunContext(Protocol):
 
     def previous(self) -> object | None:
         """For --append-on: the last value, in stored form, from this code and these inputs."""
+
+    def column_memo(self) -> ColumnMemo | None:
+        """None where keeping columns from run to run cannot pay."""
 
     def show(self, value: object) -> None:
         """Display a value in the node's cell, now and whenever the result is reused."""

@@ -51,6 +51,8 @@ class Trace:
     """The working folder. It tells apart nodes of one name in different projects."""
     duration: float = 0.0
     finished_at: float = 0.0
+    terms: dict[str, list[Any]] = field(default_factory=dict)
+    """For each slow expression that became a column: its product, its label and its own name."""
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,15 @@ import datetime as dt
 import decimal
 import uuid
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from operator import countOf
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from canvasdag.values.digesting.hashing import ATOMS, hash_bytes
+from canvasdag.values.digesting.hashing import ATOMS, Hasher, encode, hash_bytes
 
 PRINTED = frozenset({dt.date, dt.timedelta, decimal.Decimal, uuid.UUID, type(pd.NaT), type(pd.NA)})
 """Types whose repr says everything about a value."""
@@ -21,6 +23,7 @@ SCALARS = (
     | set(np.sctypeDict.values()) - {np.void, np.object_}
 )
 _WORTH_REMEMBERING = 2_000
+_CELLS_AT_ONCE = 1 << 14
 
 
 @dataclass
@@ -70,7 +73,26 @@ def _addresses(cells: np.ndarray) -> str:
     return hash_bytes(np.ascontiguousarray(cells).data)
 
 
+def pieces_of(cells: np.ndarray) -> Iterator[list[Any]]:
+    """Lists whose objects stay in the processor's cache from one pass to the next."""
+    return (cells[n : n + _CELLS_AT_ONCE].tolist() for n in range(0, len(cells), _CELLS_AT_ONCE))
+
+
 def _look(cells: np.ndarray) -> Survey:
+    if digest := _digest_if_text(cells):
+        return Survey(frozenset({str}), True, digest)
     items = cells.tolist()
     kinds = frozenset(map(type, items))
     return Survey(kinds, kinds <= SCALARS or is_plain(items))
+
+
+def _digest_if_text(cells: np.ndarray) -> str | None:
+    """Most object columns hold only text, which is checked and hashed in one go."""
+    hasher = Hasher(b"text")
+    for items in pieces_of(cells):
+        if countOf(map(type, items), str) < len(items):
+            return None
+        joined = "\0".join(items).encode(errors="surrogatepass")
+        separators = len(joined) - np.count_nonzero(np.frombuffer(joined, np.uint8))
+        hasher.update(encode(joined if separators == len(items) - 1 else items))
+    return hasher.hexdigest() if len(cells) else None

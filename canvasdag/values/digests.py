@@ -37,10 +37,12 @@ def fingerprint(
     walk = new_walk(findings)
     if type(value) is not pd.DataFrame:
         return Fingerprint(walk.digest(value))
-    places = None
-    if len(value.index) >= _WORTH_LOOKING_UP:
-        places = frames.digests_by_place(_frames_among(known, len(value.index)))
-    return frames.fingerprint_frame(value, walk, places)
+    return frames.fingerprint_frame(value, walk, _places(value, known))
+
+
+def effort(frame: pd.DataFrame, known: Iterable[tuple[object, Fingerprint]]) -> float:
+    """Roughly the seconds that `fingerprint` would take."""
+    return frames.effort(frame, _places(frame, known))
 
 
 def new_walk(findings: Findings) -> Walk:
@@ -52,6 +54,11 @@ def try_digest(value: object, namespace: Namespace) -> str | None:
         return digest(value, Findings(namespace))
     except UndigestableError:
         return None
+
+
+def _places(frame: pd.DataFrame, known: Iterable[tuple[object, Fingerprint]]) -> frames.Digests:
+    rows = len(frame.index)
+    return frames.digests_by_place(_frames_among(known, rows)) if rows >= _WORTH_LOOKING_UP else {}
 
 
 def _frames_among(

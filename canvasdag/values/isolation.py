@@ -1,13 +1,12 @@
 """Give each reader a view of a value through which it cannot change the original."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from canvasdag.values import internals
-from canvasdag.values.cells import SCALARS, is_plain, survey
+from canvasdag.values.cells import SCALARS, is_plain
 from canvasdag.values.copying import Copier
 from canvasdag.values.definitions import Namespace
 from canvasdag.values.digesting import frames
@@ -23,10 +22,10 @@ def isolate(value: object, namespace: Namespace = None, deep: bool = False) -> o
     """A reader's own view of a value. With `deep`, it shares nothing that can be written."""
     if type(value) in SCALARS:
         return value
-    if _is_plain_frame(value):
+    if is_plain_frame(value):
         return _copy_frame(value, share=not deep)
     share = not deep and _holds_big_frames(value)
-    return Copier(namespace, _is_plain_frame, lambda frame: _copy_frame(frame, share)).copy(value)
+    return Copier(namespace, is_plain_frame, lambda frame: _copy_frame(frame, share)).copy(value)
 
 
 def shares_memory(value: object) -> bool:
@@ -36,11 +35,11 @@ def shares_memory(value: object) -> bool:
     if isinstance(value, SqlTable):
         return internals.is_big_shape(*value.arrow.shape)
     if isinstance(value, pd.DataFrame | pd.Series):
-        return internals.is_big(value) and _is_plain_frame(value)
+        return internals.is_big(value) and is_plain_frame(value)
     if _holds_big_frames(value):
         return True
     # What cannot be copied is shared. That is worth saying only if a change to it can be seen.
-    return not Copier(None, _is_plain_frame).can_copy(value) and bool(try_digest(value, None))
+    return not Copier(None, is_plain_frame).can_copy(value) and bool(try_digest(value, None))
 
 
 def intact(
@@ -89,38 +88,21 @@ def _holds_big_frames(value: Any) -> bool:
     items = value.values() if type(value) is dict else value
     if not {pd.DataFrame, pd.Series}.intersection(map(type, items)):
         return False
-    tables = [item for item in items if _is_plain_frame(item)]
+    tables = [item for item in items if is_plain_frame(item)]
     ids = set(map(id, tables))
     rest = [item for item in items if id(item) not in ids]
     return is_plain(rest, _HOLDERS) and any(map(internals.is_big, tables))
 
 
-def _is_plain_frame(value: Any) -> bool:
+def is_plain_frame(value: Any) -> bool:
     """Whether it is a DataFrame or Series that copying its arrays makes independent."""
     if type(value) not in (pd.DataFrame, pd.Series) or internals.added_attributes(value):
         return False
     if value.attrs and not is_plain([value.attrs], (*_HOLDERS, set)):
         return False
     arrays = [block.values for block in internals.blocks_of(value)]
-    arrays.extend(array for axis in value.axes for array in _arrays_in(axis))
-    return all(map(_has_plain_cells, arrays))
-
-
-def _arrays_in(index: pd.Index) -> Iterator[Any]:
-    if isinstance(index, pd.MultiIndex):
-        yield from map(internals.values_of, index.levels)
-    elif not isinstance(index, pd.RangeIndex):
-        yield internals.values_of(index)
-
-
-def _has_plain_cells(array: Any) -> bool:
-    if isinstance(array, np.ndarray):
-        if array.dtype.kind != "O":
-            return not array.dtype.hasobject
-        return all(survey(row).immutable for row in np.atleast_2d(array))
-    if isinstance(array, pd.Categorical):
-        return all(map(_has_plain_cells, _arrays_in(array.categories)))
-    return isinstance(array, frames.KNOWN_ARRAYS)
+    arrays.extend(array for axis in value.axes for array in frames.arrays_in(axis))
+    return all(map(frames.has_plain_cells, arrays))
 
 
 def _copy_frame(frame: Any, share: bool) -> Any:

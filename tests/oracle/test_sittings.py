@@ -4,12 +4,19 @@ import os
 
 import pytest
 
+from canvasdag.engine import recall
 from canvasdag.engine.reading import Reading
 from canvasdag.inputs.variables import Variables
 from canvasdag.store import Store
 from tests.oracle.sitting import sit
 
 STEPS = int(os.environ.get("CANVASDAG_ORACLE_STEPS", 400))
+
+
+@pytest.fixture(autouse=True)
+def every_term_is_worth_keeping(monkeypatch):
+    monkeypatch.setattr(recall, "SLOW_SECONDS", 0)
+    monkeypatch.setattr(recall, "PAYOFF", 0)
 
 
 @pytest.mark.timeout(300 + STEPS)

@@ -98,6 +98,9 @@ class _Context:
     def previous(self) -> object | None:
         return None
 
+    def column_memo(self) -> None:
+        return None
+
     def show(self, value: object) -> None:
         if not self._order.is_partition:
             self._display(value)

@@ -1,7 +1,7 @@
 """What code changes in place. The guesses only save reruns, since safety rests on digests."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from types import CodeType, FunctionType, ModuleType
 
@@ -22,10 +22,21 @@ _BUFFER_KEYWORDS = frozenset({"out", "copy", "copy_X", "overwrite_input", "overw
 _RESPECTS_SHARING = frozenset(
     """abs agg aggregate all any assign astype between clip columns concat copy corr count cummax
     cummin cumsum cut describe diff drop drop_duplicates dropna dt duplicated fillna filter first
-    groupby head idxmax idxmin iloc index isin isna join last loc mask max mean median melt merge
-    min nlargest notna nsmallest nunique pivot pivot_table qcut quantile rank rename replace
+    groupby head idxmax idxmin iloc index isin isna join last loc map mask max mean median melt
+    merge min nlargest notna nsmallest nunique pivot pivot_table qcut quantile rank rename replace
     resample reset_index rolling round set_index shift size sort_index sort_values std str sum tail
     to_datetime to_frame to_numeric transform unstack value_counts var where""".split()  # noqa: SIM905
+)
+_CHANGES_NOTHING = frozenset(
+    """apply bfill combine_first cumcount cumprod div eq ewm expanding ffill ge get gt interpolate
+    isnull le lt mul ne ngroup notnull pct_change sub to_period to_timedelta tz_convert
+    tz_localize""".split()  # noqa: SIM905
+)
+_CHANGING_KEYWORDS = _BUFFER_KEYWORDS | {"inplace", "raw", None}
+_PURE_SYNTAX = (
+    *(ast.Name, ast.Constant, ast.Attribute, ast.Subscript, ast.Slice, ast.Call, ast.Lambda),
+    *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.List, ast.Tuple, ast.Dict),
+    *(ast.JoinedStr, ast.FormattedValue),
 )
 
 Changes = set[tuple[str, str]]
@@ -104,7 +115,7 @@ def may_write_through(words: frozenset[str], nodes: list[ast.AST]) -> bool:
     return False
 
 
-def stays_within_pandas(nodes: list[ast.AST]) -> bool:
+def stays_within_pandas(nodes: list[ast.AST], also: Collection[str] = ()) -> bool:
     """Proves that code, given only frames, `pd` and scalars, cannot get at a frame's buffers.
 
     It assigns into nothing, defines and imports nothing, and of the attributes that pandas has it
@@ -117,6 +128,17 @@ def stays_within_pandas(nodes: list[ast.AST]) -> bool:
             return False
         if isinstance(node, ast.Attribute) and node.attr not in _RESPECTS_SHARING:
             kinds = (pd, pd.DataFrame, pd.Series, pd.Index, DataFrameGroupBy, np.ndarray)
-            if node.attr[0] == "_" or any(hasattr(kind, node.attr) for kind in kinds):
+            is_pandas = node.attr[0] == "_" or any(hasattr(kind, node.attr) for kind in kinds)
+            if is_pandas and node.attr not in also:
                 return False
     return True
+
+
+def is_pure(nodes: list[ast.AST]) -> bool:
+    """Proves that an expression, given only frames, `pd` and plain data, changes none of them."""
+    return stays_within_pandas(nodes, _CHANGES_NOTHING) and not any(
+        (isinstance(node, ast.expr) and not isinstance(node, _PURE_SYNTAX))
+        or (isinstance(node, ast.keyword) and node.arg in _CHANGING_KEYWORDS)
+        or (isinstance(node, ast.Attribute) and node.attr in _MUTATORS)
+        for node in nodes
+    )

@@ -7,6 +7,7 @@ import inspect
 import linecache
 from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from types import CodeType
 from typing import Any
 
@@ -16,7 +17,8 @@ from canvasdag.inputs.bytecode import facts_of
 from canvasdag.inputs.names import assigned_names, outside_names
 from canvasdag.inputs.reach import LOOKS_UP_AT_NAMES, LOOKS_UP_NAMES, Reach, reach_of_code
 from canvasdag.inputs.tracking import tracking
-from canvasdag.kinds.protocol import Program, RunContext
+from canvasdag.kinds.protocol import Program, RunContext, Term
+from canvasdag.kinds.python import terms
 from canvasdag.kinds.python.columns import used_columns
 from canvasdag.kinds.python.mutation import (
     changed_variables,
@@ -25,6 +27,7 @@ from canvasdag.kinds.python.mutation import (
     stays_within_pandas,
 )
 from canvasdag.kinds.python.namespace import Namespace
+from canvasdag.kinds.python.syntax import normal_form
 
 FILE_PREFIX = "<node "
 _LOOPS = (ast.For, ast.While, ast.comprehension, ast.FunctionDef, ast.Lambda)
@@ -47,30 +50,44 @@ class PythonProgram(Program):
         lines = self._source.splitlines(keepends=True)
         linecache.cache[self._file] = (len(self._source), None, lines, self._file)
         tree = tree or ast.parse(self._source, self._file)
-        statements, self._last, self._shown = tree.body, None, False
-        if statements and isinstance(final := statements[-1], ast.Expr):
-            statements, self._last = statements[:-1], self._compile(ast.Expression(final.value))
-            self._shown = not _ends_in_semicolon(self._source, final)
+        final = tree.body[-1] if tree.body else None
+        self._shown = isinstance(final, ast.Expr) and not _ends_in_semicolon(self._source, final)
         # A body that ends in a block, such as one that writes a file, has the value None.
-        self._ends_in_work = bool(tree.body) and isinstance(tree.body[-1], _WORK)
-        self._body = self._compile(ast.Module(statements, [])) if statements else None
-        self._code = [code for code in (self._body, self._last) if code]
+        self._needs_assignment = not isinstance(final, (ast.Expr, *_WORK))
+        self._code = self._compile(tree)
         self._words = frozenset[str]().union(*(facts_of(code).words for code in self._code))
         nodes = list(ast.walk(tree))
-        self.key = f"{_normal_form(nodes)} {self._shown}"
+        self.key = f"{normal_form(nodes)} {self._shown}"
         self.names = outside_names(tree, self._code)
         self._changes = {change for change in changes_in(nodes) if change[0] in self.names}
         if self._words.isdisjoint(LOOKS_UP_NAMES | _LISTS_NAMES) and not _has_formula(nodes):
             self.columns = used_columns(nodes, self.names, declaration.names)
         self.within_pandas = stays_within_pandas(nodes)
         self.writes_through = may_write_through(self._words, nodes)
-        self._plain = self._words.isdisjoint(_SEES_NAMESPACE) and _is_loop_bound(nodes)
+        is_private = self._words.isdisjoint(_SEES_NAMESPACE)
+        self._plain = is_private and _is_loop_bound(nodes)
+        self._makes_columns = is_private and any(map(terms.makes_columns, nodes))
 
-    def _compile(self, tree: ast.Module | ast.Expression) -> CodeType:
-        mode = "exec" if isinstance(tree, ast.Module) else "eval"
+    def _compile(self, tree: ast.Module) -> list[CodeType]:
+        """The statements, and then the last expression, which gives a value."""
+        parts: list[tuple[ast.Module | ast.Expression, str]] = [(tree, "exec")]
+        if tree.body and isinstance(final := tree.body[-1], ast.Expr):
+            parts = [
+                (ast.Module(tree.body[:-1], []), "exec"),
+                (ast.Expression(final.value), "eval"),
+            ]
         flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-        code: CodeType = compile(tree, self._file, mode, flags, dont_inherit=True)
-        return code
+        return [
+            compile(part, self._file, mode, flags, dont_inherit=True)
+            for part, mode in parts
+            if part.body
+        ]
+
+    @cached_property
+    def _with_terms(self) -> tuple[list[CodeType], list[Term]]:
+        tree = ast.parse(self._source, self._file)
+        found = terms.wrap_terms(tree)
+        return self._compile(tree) if found else self._code, found
 
     def private_names(self) -> set[str]:
         return assigned_names(ast.parse(self._source)).difference(self.declaration.names)
@@ -87,8 +104,12 @@ class PythonProgram(Program):
         try:
             outside = [*self.names, *context.named_in_strings()]
             scope.fill([name for name in outside if name not in self.declaration.names])
+            code = self._code
+            if self._makes_columns and (memo := context.column_memo()):
+                code, found = self._with_terms
+                scope.globals[terms.HELPER] = terms.Helper(found, memo)
             with tracking(context.recorder):
-                last = self._evaluate(scope.globals)
+                last = _evaluate(code, scope.globals)
         finally:
             scope.close()
         if self._shown and last is not None:
@@ -99,31 +120,33 @@ class PythonProgram(Program):
             for name in self.declaration.names
         }
 
-    def _evaluate(self, variables: dict[str, object]) -> object:
-        if any(code.co_flags & inspect.CO_COROUTINE for code in self._code):
-            return _await(self._evaluate_async(variables))
-        result = None
-        for code in self._code:
-            result = eval(code, variables)
-        return result
-
-    async def _evaluate_async(self, variables: dict[str, object]) -> object:
-        result = None
-        for code in self._code:
-            result = eval(code, variables)
-            if code.co_flags & inspect.CO_COROUTINE:
-                result = await result
-        return result
-
     def _unassigned(self, name: str, last: object) -> object:
         if len(self.declaration.names) > 1:
             advice = "With several names, the body assigns each of them."
-        elif self._last is None and not self._ends_in_work:
+        elif self._needs_assignment:
             advice = f"Assign `{name} = ...`, or end the body with an expression."
         else:
             return last
         hint = suggestion(name, self.private_names())
         raise BodyError(f"The body gave no value for `{name}`. {advice}{hint}")
+
+
+def _evaluate(parts: list[CodeType], variables: dict[str, object]) -> object:
+    if any(code.co_flags & inspect.CO_COROUTINE for code in parts):
+        return _await(_evaluate_async(parts, variables))
+    result = None
+    for code in parts:
+        result = eval(code, variables)
+    return result
+
+
+async def _evaluate_async(parts: list[CodeType], variables: dict[str, object]) -> object:
+    result = None
+    for code in parts:
+        result = eval(code, variables)
+        if code.co_flags & inspect.CO_COROUTINE:
+            result = await result
+    return result
 
 
 def _transform_in_place(code: str, transform: Callable[[str], str]) -> str:
@@ -137,22 +160,6 @@ def _ends_in_semicolon(source: str, last: ast.stmt) -> bool:
         return False
     line = source.split("\n")[last.end_lineno - 1].encode()  # offsets count bytes
     return line[last.end_col_offset :].lstrip().startswith(b";")
-
-
-def _normal_form(nodes: list[ast.AST]) -> str:
-    """The tree in breadth-first order: unlike ast.dump, it is quick and has no depth limit."""
-
-    def field(value: object) -> object:
-        if isinstance(value, list):
-            return [field(item) for item in value]
-        return () if isinstance(value, ast.AST) else value
-
-    return ascii(
-        [
-            (type(node).__name__, [field(getattr(node, f)) for f in node._fields if f != "kind"])
-            for node in nodes
-        ]
-    )
 
 
 def _is_loop_bound(nodes: list[ast.AST]) -> bool:

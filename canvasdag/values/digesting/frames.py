@@ -2,7 +2,7 @@
 
 import datetime as dt
 import zoneinfo
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from canvasdag.values import internals
+from canvasdag.values.cells import survey
 from canvasdag.values.digesting.arrow import digest_arrow, digest_schema
 from canvasdag.values.digesting.hashing import ATOMS, hash_plain
 from canvasdag.values.digesting.ndarrays import digest_ndarray, digest_rows
@@ -106,16 +107,38 @@ def digests_by_place(parents: Iterable[tuple[pd.DataFrame, Fingerprint]]) -> Dig
     for frame, parent in parents:
         labels = internals.labels_of(frame.columns)
         for label, array in zip(labels, internals.arrays_of(frame), strict=True):
-            if parent.columns and label in parent.columns and (place := _place(array)):
-                digests[place] = parent.columns[label]
+            digest = parent.columns.get(label) if parent.columns else None
+            if digest and (place := _place(array)) and has_plain_cells(array):
+                digests[place] = digest
     return digests
+
+
+def effort(frame: pd.DataFrame, known: Digests) -> float:
+    """Roughly the seconds that digesting the columns takes, if their cells are plain."""
+    arrays = (array for array in internals.arrays_of(frame) if _place(array) not in known)
+    return len(frame.index) * sum(3e-8 if a.dtype == object else 1e-9 for a in arrays)
+
+
+def arrays_in(index: pd.Index) -> Iterator[Any]:
+    if isinstance(index, pd.MultiIndex):
+        yield from map(internals.values_of, index.levels)
+    elif not isinstance(index, pd.RangeIndex):
+        yield internals.values_of(index)
+
+
+def has_plain_cells(array: Any) -> bool:
+    if isinstance(array, np.ndarray):
+        if array.dtype.kind != "O":
+            return not array.dtype.hasobject
+        return all(survey(row).immutable for row in np.atleast_2d(array))
+    if isinstance(array, pd.Categorical):
+        return all(map(has_plain_cells, arrays_in(array.categories)))
+    return isinstance(array, KNOWN_ARRAYS)
 
 
 def _place(array: Any) -> object:
     """Equal for arrays that are the very same memory, seen the same way. None if unsure."""
     if isinstance(array, np.ndarray):
-        if array.dtype.hasobject:
-            return None
         return array.ctypes.data, array.shape, array.strides, array.dtype
     if isinstance(array, ARROW_BACKED):
         chunks = internals.arrow_of(array)

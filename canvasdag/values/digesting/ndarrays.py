@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from canvasdag.values.cells import PRINTED, survey
+from canvasdag.values.cells import PRINTED, pieces_of, survey
 from canvasdag.values.digesting.hashing import (
     ATOMS,
     BYTES_PER_MICROSECOND,
@@ -18,7 +18,6 @@ from canvasdag.values.digesting.hashing import (
 from canvasdag.values.digesting.walk import Walk
 
 _SLAB_BYTES = 1 << 19  # small enough to stay in the processor's cache between passes
-_CELLS_AT_ONCE = 1 << 14
 
 
 def digest_ndarray(array: np.ndarray, walk: Walk) -> str:
@@ -91,18 +90,14 @@ def _digest_cells(cells: np.ndarray, walk: Walk) -> str:
     walk.findings.weight += 2 + len(cells) // (20 if found.kinds <= ATOMS else 1)
     if found.digest is None:
         hasher = Hasher(b"cells")
-        for piece in _slices(cells, _CELLS_AT_ONCE):
-            hasher.update(encode(_spell(piece.tolist(), found.kinds, walk)))
+        for items in pieces_of(cells):
+            hasher.update(encode(_spell(items, found.kinds, walk)))
         found.digest = hasher.hexdigest()
     return found.digest
 
 
 def _spell(items: list[Any], kinds: frozenset[type], walk: Walk) -> object:
     """The quickest form of these immutable cells that still tells them from all others."""
-    if kinds == {str}:
-        joined = "\0".join(items)
-        if joined.count("\0") == len(items) - 1:
-            return joined
     if kinds <= ATOMS:
         return items
     if kinds <= ATOMS | PRINTED:
