@@ -167,11 +167,11 @@ class Reading:
 
     def defined(self, names: Mapping[str, object]) -> Collection[str]:
         namespace, owners = self._shop.host.namespace, self._board.owners
-        own = self.node.declaration.names
+        own, hidden = self.node.declaration.names, self._shop.host.hidden_names()
+        found = [name for name in names if name in namespace or name in owners]
         # C code finds `open` in the builtins themselves, so the host's own must not displace it.
-        hosts = {n for n in self._shop.host.hidden_names() if n in names and self._is_absent(n)}
-        found = (names.keys() & namespace) - hosts | (names.keys() & owners)
-        return [name for name in found if name not in own]
+        hosts = {n for n in found if n in hidden and n not in owners and self._is_absent(n)}
+        return [name for name in found if name not in own and name not in hosts]
 
     def list_names(self) -> Collection[str]:
         self.recorder.mark_volatile("goes through all variables")

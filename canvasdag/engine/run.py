@@ -19,6 +19,7 @@ from canvasdag.engine.signals import Cancelled, NeedsNode
 from canvasdag.engine.tables import mark_for_redrawing
 from canvasdag.engine.workshop import Workshop
 from canvasdag.errors import BodyError
+from canvasdag.inputs.stamps import text_digest
 from canvasdag.inputs.tracking import NeedsCallingThread, allow_calling_thread_work
 from canvasdag.inputs.variables import Variable, look_at
 from canvasdag.kinds.python.mutation import changed_by_helper
@@ -174,7 +175,7 @@ class Run:
         return any(inputs[Variable(name)] != look(name).fingerprint.digest for name in mutable)
 
     def _claim(self) -> Claim:
-        token = digest([self.key, sorted(self.reading.recorder.inputs.values())])
+        token = text_digest(self.key, sorted(self.reading.recorder.inputs.values()))
         return self.shop.store.claim(token, lambda: self.reading.cancelled)
 
     def attempt(self) -> Outcome:

@@ -32,6 +32,9 @@ class Input:
     def __init_subclass__(cls) -> None:
         Input._types[cls.__name__] = cls
 
+    def __hash__(self) -> int:
+        return hash(self.key)
+
     @staticmethod
     def restore(type_name: str, key: str) -> "Input":
         """The input that a trace names. Raises KeyError for a type that is not known."""

@@ -43,10 +43,16 @@ def module_inputs(names: Iterable[str]) -> list[Input]:
     """The inputs that stand for the use of these modules."""
     packages = dict.fromkeys(name.partition(".")[0] for name in names)
     return [
-        Module(name)
+        _shared(Module, name)
         for name in packages
         if name not in sys.stdlib_module_names and name not in ("__main__", "canvasdag")
     ]
+
+
+@cache
+def _shared(kind: type[Input], name: str) -> Input:
+    """Every trace holds these, and the garbage collector would have to visit each copy."""
+    return kind(name)
 
 
 class Module(SharedState):
@@ -83,7 +89,7 @@ class Module(SharedState):
             # A node beside this one may be the one that imports a part of it.
             recorder.at_finish.append(partial(record_package, self.key, recorder))
             return
-        recorder.read(Requirements(self.key))
+        recorder.read(_shared(Requirements, self.key))
         if self.key in _THEMED:
             recorder.read(PlotStyle(self.key))
 

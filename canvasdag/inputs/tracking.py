@@ -21,6 +21,7 @@ __all__ = [
     "remove_hooks",
     "tracking",
 ]
+_READ_BY_ALL = PandasBehaviour(""), Region("")
 
 
 @contextmanager
@@ -31,8 +32,8 @@ def tracking(recorder: Recorder) -> Iterator[None]:
     hooks.enter()
     recorder.listening += 1
     try:
-        recorder.read(PandasBehaviour(""))
-        recorder.read(Region(""))
+        for source in _READ_BY_ALL:
+            recorder.read(source)
         memos.prepare(recorder)
         with recording(recorder):
             yield

@@ -3,6 +3,7 @@
 import argparse
 import re
 import shlex
+from functools import lru_cache
 from typing import Any, NoReturn
 
 from IPython.core.error import UsageError
@@ -127,11 +128,13 @@ PARSERS = {
     parser.prog.lstrip("%"): parser for parser in (NODE, REFRESH, GRAPH, STATUS, WHY, REMOVE, CACHE)
 }
 
+_node_options = lru_cache(maxsize=1024)(NODE.read)
+
 
 def parse_cell(line: str, body: str) -> Declaration:
     """The declaration that `%%canvas_node` is given. Raises UsageError."""
     try:
-        return Declaration.parse(code=body, **NODE.read(line))
+        return Declaration.parse(code=body, **_node_options(line))
     except DeclarationError as error:
         raise UsageError(str(error)) from None
 
