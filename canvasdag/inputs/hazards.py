@@ -80,14 +80,18 @@ def volatile_code(facts: CodeFacts, scope: Mapping[str, object]) -> tuple[str, .
     if not facts.words.isdisjoint(_SQL_WORDS):  # the query may be in a variable
         texts = (scope.get(word) for word in facts.words)
         causes += _in_queries(text for text in texts if isinstance(text, str))
-    for name in facts.words & _additions(*(len(vars(kind)) for kind in _PANDAS_CLASSES)):
+    for name in facts.words & added_to_pandas():
         causes += (f"may use `{name}`, which was added to pandas and cannot be followed",)
     return causes
 
 
+def added_to_pandas() -> frozenset[str]:
+    """The methods and accessors that the user's code has put on pandas' classes."""
+    return _additions(*(len(vars(kind)) for kind in _PANDAS_CLASSES))
+
+
 @lru_cache(maxsize=1)
 def _additions(*sizes: int) -> frozenset[str]:
-    """The methods and accessors that the user's code has put on pandas' classes."""
     found = set()
     for kind in _PANDAS_CLASSES:
         for name, member in list(vars(kind).items()):

@@ -59,6 +59,9 @@ class Module(SharedState):
     """A library's version, as this process runs it. For a local package, its modules follow."""
 
     def observe(self, world: World) -> str:
+        return self.version()
+
+    def version(self) -> str:
         module = sys.modules.get(self.key)
         known = _versions.get(self.key)
         if known is not None and known[0] is module:
@@ -101,10 +104,14 @@ class Requirements(Input):
     """The versions of the libraries that a library needs."""
 
     def observe(self, world: World) -> str:
-        return _requirements(self.key, Module(self.key).observe(world))
+        return requirements_of(self.key)
 
     def describe(self, world: World) -> str:
         return f"the dependencies of `{self.key}`"
+
+
+def requirements_of(name: str) -> str:
+    return _requirements(name, Module(name).version())
 
 
 @cache

@@ -4,12 +4,13 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from canvasdag.inputs import memos
+from canvasdag.inputs import hazards, memos
 from canvasdag.inputs.calling_thread import (
     NeedsCallingThread,
     allow_calling_thread_work,
     on_calling_thread,
 )
+from canvasdag.inputs.modules import requirements_of
 from canvasdag.inputs.recorder import Recorder, recording
 from canvasdag.inputs.settings import PandasBehaviour, Region
 
@@ -19,6 +20,7 @@ __all__ = [
     "on_calling_thread",
     "record_watched",
     "remove_hooks",
+    "set_up_tracking",
     "tracking",
 ]
 _READ_BY_ALL = PandasBehaviour(""), Region("")
@@ -40,6 +42,17 @@ def tracking(recorder: Recorder) -> Iterator[None]:
     finally:
         recorder.listening -= 1
         hooks.leave()
+
+
+def set_up_tracking() -> None:
+    """Do now what the first run would otherwise have to."""
+    from canvasdag.inputs import hooks
+
+    hooks.enter()
+    hooks.leave()
+    hazards.added_to_pandas()
+    for name in ("pandas", "numpy", "pyarrow"):
+        requirements_of(name)
 
 
 def record_watched(paths: Sequence[str], recorder: Recorder) -> None:

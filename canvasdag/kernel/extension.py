@@ -1,12 +1,11 @@
 """`%load_ext canvasdag` and `%unload_ext canvasdag`."""
 
-from importlib import import_module
-
 from IPython.core.getipython import get_ipython
 from IPython.core.interactiveshell import InteractiveShell
 
 from canvasdag.engine.canvas import Canvas
 from canvasdag.errors import CanvasError
+from canvasdag.inputs.tracking import set_up_tracking
 from canvasdag.kernel.frontend import Frontend
 from canvasdag.kernel.magics import Magics
 from canvasdag.kernel.notebook import Notebook
@@ -18,7 +17,7 @@ def load_ipython_extension(shell: InteractiveShell) -> None:
     if shell not in _loaded:
         _loaded[shell] = notebook = Notebook(shell)
         Magics(notebook).register()
-        import_module("canvasdag.inputs.hooks")  # or the first node would wait for it
+        set_up_tracking()
         Frontend(notebook)
 
 

@@ -1,5 +1,7 @@
 """One more day of rows in a node with --partition-by."""
 
+from statistics import median
+
 import numpy as np
 import pandas as pd
 
@@ -33,19 +35,25 @@ def compare(label, old):
         days = (day.reset_index(drop=True) for _, day in frame.groupby("day"))
         return pd.concat(map(variables["score"], days), ignore_index=True)
 
-    with scratch(), Canvas(namespace=variables) as canvas:
-        canvas.add("sales", "source")
-        canvas.add("scored", "score(sales)", partition_by="day")
-        back_memory()
-        loop = seconds(lambda: by_hand(old))
-        back_memory()
-        first = seconds(canvas.refresh)
-        canvas.flush()
-        variables["source"] = new
-        back_memory()
-        increment = seconds(canvas.refresh)
-        assert canvas.view("scored").progress == f"1 of {DAYS + 1} partitions"
-        pd.testing.assert_frame_equal(canvas["scored"], by_hand(new))
+    def measure():
+        variables["source"] = old
+        with scratch(), Canvas(namespace=variables) as canvas:
+            canvas.add("sales", "source")
+            canvas.add("scored", "score(sales)", partition_by="day")
+            back_memory()
+            loop = seconds(lambda: by_hand(old))
+            back_memory()
+            first = seconds(canvas.refresh)
+            canvas.flush()
+            variables["source"] = new
+            back_memory()
+            increment = seconds(canvas.refresh)
+            assert canvas.view("scored").progress == f"1 of {DAYS + 1} partitions"
+            pd.testing.assert_frame_equal(canvas["scored"], expected)
+        return loop, first, increment
+
+    expected = by_hand(new)
+    loop, first, increment = map(median, zip(*(measure() for _ in range(3)), strict=True))
     report(f"5 M rows {label}, 100 partitions, first run", first, loop, "a hand-written loop")
     report("1% more rows in a new partition", increment, first, "the full run")
 

@@ -93,7 +93,8 @@ def _bits(buffer: pa.Buffer, start: int, count: int) -> np.ndarray:
 
 
 def _digest_flat(chunks: list[Any], nulls: bool) -> str:
-    validity, lengths, data = Hasher(), Hasher(), Hasher()
+    validity, ends, data = Hasher(), Hasher(), Hasher()
+    text_bytes = 0
     for chunk in chunks:
         for start in range(0, len(chunk), _ROWS_AT_ONCE):
             piece = chunk.slice(start, _ROWS_AT_ONCE)
@@ -103,28 +104,25 @@ def _digest_flat(chunks: list[Any], nulls: bool) -> str:
             if nulls:
                 validity.update((np.ones(len(piece), np.uint8) if valid is None else valid).data)
             if piece.type.id in _TEXT:
-                _add_text(piece, valid, lengths, data)
+                text_bytes += _add_text(piece, valid, text_bytes, ends, data)
             else:
                 data.update(_fixed_width(piece, valid).data)
-    return hash_plain(validity.digest(), lengths.digest(), data.digest())
+    return hash_plain(validity.digest(), ends.digest(), data.digest())
 
 
-def _add_text(piece: Any, valid: np.ndarray | None, lengths: Hasher, data: Hasher) -> None:
-    def offsets(array: Any) -> np.ndarray:
-        every = np.frombuffer(
-            array.buffers()[1], _TEXT[array.type.id], array.offset + len(array) + 1
-        )
-        return every[array.offset :]
-
-    ends = offsets(piece)
-    sizes = ends[1:] - ends[:-1]
-    if valid is not None and np.any((sizes != 0) & (valid == 0)):
-        sizes = sizes * valid
-        piece = piece.drop_null()
-        ends = offsets(piece)
-    lengths.update(sizes.data)
-    if ends[-1] > ends[0]:
-        data.update(memoryview(piece.buffers()[2])[ends[0] : ends[-1]])
+def _add_text(piece: Any, valid: np.ndarray | None, start: int, ends: Hasher, data: Hasher) -> int:
+    """Hash the piece as if it began `start` bytes into one array, and give its own bytes."""
+    width = _TEXT[piece.type.id]
+    offsets = np.frombuffer(piece.buffers()[1], width, piece.offset + len(piece) + 1)
+    offsets = offsets[piece.offset :]
+    if valid is not None and np.any((offsets[1:] != offsets[:-1]) & (valid == 0)):
+        return _add_text(piece.fill_null(pa.scalar("", piece.type)), None, start, ends, data)
+    first, last = int(offsets[0]), int(offsets[-1])
+    shift = np.int64(start - first).astype(width)  # past 2 GB it wraps, wherever chunks end
+    ends.update((offsets[1:] + shift if shift else offsets[1:]).data)
+    if last > first:
+        data.update(memoryview(piece.buffers()[2])[first:last])
+    return last - first
 
 
 def _fixed_width(piece: Any, valid: np.ndarray | None) -> np.ndarray:

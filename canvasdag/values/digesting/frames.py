@@ -107,9 +107,8 @@ def digests_by_place(parents: Iterable[tuple[pd.DataFrame, Fingerprint]]) -> Dig
     for frame, parent in parents:
         labels = internals.labels_of(frame.columns)
         for label, array in zip(labels, internals.arrays_of(frame), strict=True):
-            digest = parent.columns.get(label) if parent.columns else None
-            if digest and (place := _place(array)) and has_plain_cells(array):
-                digests[place] = digest
+            if parent.columns and label in parent.columns and (place := _place(array)):
+                digests[place] = parent.columns[label]
     return digests
 
 
@@ -160,7 +159,11 @@ def _place(array: Any) -> object:
 def _digest_columns(frame: Any, walk: Walk, known: Digests | None) -> list[str]:
     if known or frame.ndim == 1:
         arrays = internals.arrays_of(frame)
-        return [(known and known.get(_place(a))) or digest_array(a, walk) for a in arrays]
+        places = (known and known.get(_place(array)) for array in arrays)
+        return [
+            digest if digest and has_plain_cells(array) else digest_array(array, walk)
+            for array, digest in zip(arrays, places, strict=True)
+        ]
     digests = [""] * len(frame.columns)
     for block in internals.blocks_of(frame):
         values = block.values
