@@ -13,7 +13,7 @@ from canvasdag.engine.node import Node
 from canvasdag.engine.run import Run
 from canvasdag.engine.signals import interrupts_outside
 
-_POLL = 0.05  # a wait with no end cannot be interrupted on every platform
+_POLL = 0.2  # a wait with no end cannot be interrupted on every platform
 
 
 class Refresh:

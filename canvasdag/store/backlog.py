@@ -17,6 +17,8 @@ RETRY_SECONDS = 60.0
 
 _BATCH_JOBS = 64
 _POLL_SECONDS = 0.02
+_BUSY_POLL_SECONDS = 0.25
+"""A thread that wants the GIL is woken each time that pandas lets go of it, which slows pandas."""
 _LINGER_SECONDS = 1.0
 
 Touches = dict[tuple[int, int], int]
@@ -130,7 +132,7 @@ class Backlog:
                 if (jobs := self._due()) is not None:
                     touches, self._touches = self._touches, {}
                     return Batch(jobs, touches, self._chores_asked)
-                self._changed.wait(_POLL_SECONDS)
+                self._changed.wait(_BUSY_POLL_SECONDS if self._busy else _POLL_SECONDS)
 
     def settle(self, batch: Batch, done: list[Job], failed: list[Job]) -> None:
         """Jobs of the batch that are neither done nor failed keep their place in the queue."""

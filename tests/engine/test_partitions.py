@@ -152,9 +152,9 @@ def test_a_parameter_or_a_file_that_the_body_reads_reaches_its_partitions(canvas
 
 
 def test_partitions_run_side_by_side(canvas):
-    canvas.namespace["meet"] = threading.Barrier(2)
+    canvas.namespace["meet"] = threading.Barrier(4)
     declare(canvas, "meet.wait(60)\nrows")
-    assert refresh(canvas, frame([1, 2])) == "2 of 2 partitions"
+    assert refresh(canvas, frame([1, 2, 3, 4])) == "4 of 4 partitions"
 
 
 def test_a_failure_names_the_key_and_finished_partitions_are_kept(canvas):

@@ -3,14 +3,15 @@
 import threading
 import time
 from collections import deque
-from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
 from canvasdag.engine.failure import Failure
 from canvasdag.engine.node import Node
 from canvasdag.engine.outputs import current_log
+from canvasdag.engine.partitions.crew import Crew
 from canvasdag.engine.partitions.split import Partition, split
 from canvasdag.engine.partitions.tables import is_table, join, take
 from canvasdag.engine.rebuilder import Execute, is_due
@@ -23,9 +24,6 @@ from canvasdag.inputs.base import Input
 from canvasdag.inputs.recorder import Recorder
 from canvasdag.store import MissingValueError, Trace
 from canvasdag.values import UndigestableError, describe, digest, present
-
-_WAITING, _PARALLEL = 0.8, 1.5
-"""Cores kept busy: below the first a body mostly waits, and above the second it scales."""
 
 
 class PartitionedRun(Run):
@@ -62,10 +60,10 @@ class PartitionedRun(Run):
                 self._todo.append((number, key))
         due = len(self._todo)
         self._report_progress(due)
-        self._assistants = self.recruit(
-            0 if self.exclusive else due - 1, lambda: self._work(due, assists=True)
-        )
-        self._work(due)
+        crew = Crew(partial(self._run_next, due))
+        assist = crew.work if self.declaration.remote else crew.assist
+        self._assistants = self.recruit(0 if self.exclusive else due - 1, assist)
+        crew.work()
         for thread in self._assistants:
             while thread.is_alive():  # short waits let an interrupt through
                 thread.join(0.05)
@@ -117,19 +115,15 @@ class PartitionedRun(Run):
         self._adopt(trace)
         return True
 
-    def _work(self, due: int, *, assists: bool = False) -> None:
-        with suppress(Cancelled):
-            while not (self._setbacks or self.reading.cancelled):
-                with self._lock:
-                    if not self._todo:
-                        return
-                    number, key = self._todo.popleft()
-                wall, cpu = time.perf_counter(), time.process_time()
-                self._run_part(number, key)
-                self._report_progress(due)
-                cores = (time.process_time() - cpu) / (time.perf_counter() - wall)
-                if assists and not self.declaration.remote and _WAITING < cores < _PARALLEL:
-                    return  # the body holds the GIL, so more threads only get in each other's way
+    def _run_next(self, due: int) -> bool:
+        """Run one more partition, and say whether there was one."""
+        with self._lock:
+            if self._setbacks or self.reading.cancelled or not self._todo:
+                return False
+            number, key = self._todo.popleft()
+        self._run_part(number, key)
+        self._report_progress(due)
+        return True
 
     def _run_part(self, number: int, key: str) -> None:
         partition = self._partitions[number]

@@ -159,7 +159,7 @@ def _place(array: Any) -> object:
 def _digest_columns(frame: Any, walk: Walk, known: Digests | None) -> list[str]:
     if known or frame.ndim == 1:
         arrays = internals.arrays_of(frame)
-        places = (known and known.get(_place(array)) for array in arrays)
+        places = (known.get(_place(array)) if known else None for array in arrays)
         return [
             digest if digest and has_plain_cells(array) else digest_array(array, walk)
             for array, digest in zip(arrays, places, strict=True)
