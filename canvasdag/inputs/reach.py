@@ -10,7 +10,7 @@ from canvasdag.inputs.bytecode import facts_of
 from canvasdag.values import Findings
 
 WORD = re.compile(r"[^\W\d]\w*")
-_AT_WORD = re.compile(r"@([^\W\d]\w*)")
+AT_WORD = re.compile(r"@([^\W\d]\w*)")
 
 LOOKS_UP_NAMES = frozenset(
     {"eval", "exec", "globals", "locals", "vars", "get_ipython", "sql", "execute", "duckdb"}
@@ -52,7 +52,7 @@ def words_in(strings: Iterable[str], vocabulary: frozenset[str]) -> tuple[str, .
     if not vocabulary.isdisjoint(LOOKS_UP_NAMES):
         pattern = WORD
     elif not vocabulary.isdisjoint(LOOKS_UP_AT_NAMES):
-        pattern = _AT_WORD
+        pattern = AT_WORD
     else:
         return ()
     return tuple(dict.fromkeys(word for text in strings for word in pattern.findall(text)))

@@ -6,24 +6,24 @@ import uuid
 import weakref
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from operator import countOf
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from canvasdag.values.digesting.hashing import ATOMS, Hasher, encode, hash_bytes
+from canvasdag.values.digesting.hashing import ATOMS, Hasher, encode, hash_bytes, hash_plain
 
-PRINTED = frozenset({dt.date, dt.timedelta, decimal.Decimal, uuid.UUID, type(pd.NaT), type(pd.NA)})
-"""Types whose repr says everything about a value."""
 SCALARS = (
     ATOMS
-    | PRINTED
-    | {dt.datetime, dt.time, pd.Timestamp, pd.Timedelta, pd.Period, pd.Interval}
+    | {dt.date, dt.datetime, dt.time, dt.timedelta, decimal.Decimal, uuid.UUID}
+    | {pd.Timestamp, pd.Timedelta, pd.Period, pd.Interval, type(pd.NaT), type(pd.NA)}
     | set(np.sctypeDict.values()) - {np.void, np.object_}
 )
 _WORTH_REMEMBERING = 2_000
 _CELLS_AT_ONCE = 1 << 14
+_DEEPEST = 9
 
 
 @dataclass
@@ -37,16 +37,18 @@ class Survey:
 _surveys: dict[int, dict[object, tuple[str, np.ndarray, Survey]]] = {}
 
 
-def is_plain(items: Iterable[object], holders: tuple[type, ...] = (tuple,), depth: int = 8) -> bool:
+def is_plain(items: Iterable[object], holders: tuple[type, ...] = (tuple,)) -> bool:
     """Whether these are all immutable scalars, or `holders` of such."""
-    for item in items:
-        if type(item) not in SCALARS:
-            if not depth or type(item) not in holders:
-                return False
-            inner = (*item, *item.values()) if isinstance(item, dict) else item
-            if not isinstance(inner, Iterable) or not is_plain(inner, holders, depth - 1):
-                return False
-    return True
+    level: list[Any] = list(items)
+    for _ in range(_DEEPEST):
+        kinds = set(map(type, level)) - SCALARS
+        if not kinds or not kinds.issubset(holders):
+            return not kinds
+        inner = {id(item): item for item in level if type(item) in kinds}.values()
+        level = list(chain.from_iterable(inner))
+        if dict in kinds:
+            level += (value for item in inner if type(item) is dict for value in item.values())
+    return False
 
 
 def survey(cells: np.ndarray) -> Survey:
@@ -81,6 +83,8 @@ def pieces_of(cells: np.ndarray) -> Iterator[list[Any]]:
 def _look(cells: np.ndarray) -> Survey:
     if digest := _digest_if_text(cells):
         return Survey(frozenset({str}), True, digest)
+    if digest := _digest_if_dates(cells):
+        return Survey(frozenset({dt.date}), True, digest)
     items = cells.tolist()
     kinds = frozenset(map(type, items))
     return Survey(kinds, kinds <= SCALARS or is_plain(items))
@@ -96,3 +100,26 @@ def _digest_if_text(cells: np.ndarray) -> str | None:
         separators = len(joined) - np.count_nonzero(np.frombuffer(joined, np.uint8))
         hasher.update(encode(joined if separators == len(items) - 1 else items))
     return hasher.hexdigest() if len(cells) else None
+
+
+def _digest_if_dates(cells: np.ndarray) -> str | None:
+    """Parquet readers put one object in all the cells of a day, so only those are looked at."""
+    if not len(cells) or type(cells[0]) is not dt.date:
+        return None
+    addresses, codes = np.frombuffer(np.ascontiguousarray(cells).data.cast("B"), np.intp), None
+    if len(pd.unique(addresses[:_CELLS_AT_ONCE])) < min(len(cells), _CELLS_AT_ONCE) // 2:
+        codes, distinct = pd.factorize(addresses)
+        positions = np.empty(len(distinct), np.intp)
+        positions[codes] = np.arange(len(codes))
+        cells = cells[positions]
+    days = []
+    for items in pieces_of(cells):
+        if countOf(map(type, items), dt.date) < len(items):
+            return None
+        days.append(day_numbers(items))
+    numbers = np.concatenate(days)
+    return hash_plain("dates", hash_bytes((numbers if codes is None else numbers[codes]).data))
+
+
+def day_numbers(dates: list[dt.date]) -> np.ndarray:
+    return np.fromiter(map(dt.date.toordinal, dates), np.int32, len(dates))

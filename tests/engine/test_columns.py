@@ -22,6 +22,9 @@ PROVEN = {
     "keep = df.x > 1\nbig = df[keep]\nbig['w'] = big.y * 2\nbig.w.sum()": "xy",
     "columns = ['x']\ndf.dropna(subset='y').sort_values('k').head(1)[columns]": "kxy",
     "df.assign(w=df.x * 2).nlargest(1, 'w')[['w']]": "x",
+    "df.query('z > 7 and k != \"c\"').reset_index(drop=True).x": "kxz",
+    "df.set_index('k').sort_index().y": "ky",
+    "df.pivot_table(index='k', columns=['x'], values='y', aggfunc='sum')": "kxy",
 }
 UNPROVEN = [
     "df",
@@ -37,7 +40,11 @@ UNPROVEN = [
     "df[lambda d: d.z > 7]['x']",
     "df.assign(w=lambda d: d.z)['w']",
     "df.loc[:, 'x':'z']",
-    "df.query('z > 7').x",
+    "df.query('`z` > 7').x",
+    "df.query('z > @df.y.min()').x",
+    "big = df[df.x > 0]\nbig.query('z > @big.y.min()').x",
+    "df.reset_index().x",
+    "df.pivot_table(index='k', aggfunc='max').x",
     "df.x.sum() + eval('df.z.sum()')",
     "df.x.to_frame().query('x < @df.z.max()')",
     "columns = ['x']\ncolumns.append('z')\ndf[columns]",

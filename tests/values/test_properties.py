@@ -1,4 +1,9 @@
+import copy
+import datetime as dt
+import decimal
 import itertools
+import uuid
+import zoneinfo
 
 import numpy as np
 import pandas as pd
@@ -96,6 +101,45 @@ def test_a_frame_comes_back_identical_from_a_file_and_from_a_copy(tmp_path_facto
 def test_columns_share_a_digest_exactly_when_they_are_identical(columns):
     for left, right in itertools.combinations([column.to_frame("v") for column in columns], 2):
         assert (digest(left) == digest(right)) == identical(left, right)
+
+
+LOOK_ALIKES = [
+    *(None, pd.NaT, pd.NA, 1, 1.0, True, "1", b"1", np.int64(1), np.int32(1), np.float64(1)),
+    *(decimal.Decimal("1"), decimal.Decimal("1.0"), uuid.UUID(int=1), dt.date.min, dt.date.max),
+    *(dt.time(1), dt.time(1, fold=1), dt.time(1, tzinfo=dt.UTC), dt.timedelta(1), pd.Timedelta(1)),
+    *(dt.datetime(2025, 1, 1, tzinfo=zone) for zone in (None, dt.UTC, zoneinfo.ZoneInfo("UTC"))),
+    *(pd.Timestamp("2025-01-01", tz=zone) for zone in (None, "Asia/Baku", "dateutil/Asia/Baku")),
+    *(pd.Period("2025"), pd.Interval(0, 1), np.array([1]), np.array([1], object), np.array([[1]])),
+]
+NESTED = st.recursive(
+    st.sampled_from(LOOK_ALIKES).map(copy.copy),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.lists(inner, max_size=2).map(tuple)
+        | st.dictionaries(st.sampled_from(["1", 1]), inner)
+    ),
+    max_leaves=3,
+)
+
+
+def column_of(cells):
+    return pd.Series(np.fromiter(cells, object), dtype=object)
+
+
+@seeded
+@given(st.lists(st.lists(NESTED, max_size=3), min_size=8, max_size=8))
+def test_object_cells_share_a_digest_exactly_when_they_print_alike(columns):
+    columns += [[cell] for cell in LOOK_ALIKES] + [copy.deepcopy(cells) for cells in columns]
+    pairs = {(repr(cells), digest(column_of(cells))) for cells in columns}
+    assert len(pairs) == len(dict(pairs)) == len({found for _, found in pairs})
+
+
+def test_dates_count_by_value_but_one_list_in_two_cells_is_not_two_lists():
+    days = [dt.date(2025, 1, 1 + n % 3) for n in range(40_000)]
+    shared = days[:3] * 13_333 + days[:1]
+    assert digest(column_of(days)) == digest(column_of(shared)) != digest(column_of(shared[::-1]))
+    assert digest(column_of([*shared, None])) != digest(column_of([*shared, pd.NaT]))
+    assert digest(column_of([[]] * 2)) != digest(column_of([[], []]))
 
 
 @seeded

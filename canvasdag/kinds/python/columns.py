@@ -4,10 +4,12 @@ The run is handed only those columns, so a flaw in a proof fails loudly and cann
 """
 
 import ast
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 
 import pandas as pd
+
+from canvasdag.inputs.reach import AT_WORD, WORD
 
 _MASK_METHODS = frozenset(
     {"isin", "between", "isna", "notna", "isnull", "notnull", "duplicated", "contains", "match"}
@@ -18,6 +20,8 @@ _ROW_METHODS: dict[str, tuple[int, str] | None] = {
     "copy": None,
     "head": None,
     "tail": None,
+    "sort_index": None,
+    "set_index": (0, "keys"),
     "sort_values": (0, "by"),
     "drop_duplicates": (0, "subset"),
     "dropna": (9, "subset"),
@@ -134,6 +138,15 @@ class _Body:
                 return None
         elif method == "assign" and all(map(self._is_derived_or_constant, options.values())):
             return call
+        elif method == "query" and len(call.args) == 1 and not options:
+            self._query(call.args[0])
+            return call
+        elif method == "reset_index" and not call.args and _is_just_drop(options):
+            return call
+        elif method == "pivot_table" and not call.args and _is_text(options.get("values")):
+            for keyword in options.keys() & ("values", "index", "columns"):
+                self._select(options[keyword])
+            return None
         elif method in _ROW_METHODS and options.keys().isdisjoint({"axis", "inplace"}):
             if place := _ROW_METHODS[method]:
                 position, keyword = place
@@ -141,6 +154,17 @@ class _Body:
                 self._select(given)
             return call
         raise _UnprovenError
+
+    def _query(self, condition: ast.expr) -> None:
+        """Any word may be a column. A variable must come from outside, and is followed there."""
+        text = str(ast.literal_eval(condition)) if _is_text(condition) else "`"
+        is_own = (word in self._stores or word in self._frames for word in AT_WORD.findall(text))
+        if "`" in text or not text.isascii() or any(is_own):
+            raise _UnprovenError
+        words = WORD.findall(text)
+        if any(word.startswith(("columns", "clevel_")) for word in words):
+            raise _UnprovenError
+        self._labels.update(words)
 
     def _grouped(self, groups: ast.Call) -> None:
         use = self._parents.get(groups)
@@ -219,6 +243,14 @@ def _constants(node: ast.AST | None) -> list[str] | None:
     items = node.elts if isinstance(node, ast.List) else [node]
     labels = [i.value for i in items if isinstance(i, ast.Constant) and isinstance(i.value, str)]
     return labels if len(labels) == len(items) else None
+
+
+def _is_text(node: ast.AST | None) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, str)
+
+
+def _is_just_drop(options: Mapping[str | None, ast.expr]) -> bool:
+    return options.keys() == {"drop"} and getattr(options["drop"], "value", None) is True
 
 
 def _named_aggregate_column(node: ast.AST) -> ast.AST | None:

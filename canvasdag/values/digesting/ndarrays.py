@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
-from canvasdag.values.cells import PRINTED, pieces_of, survey
+from canvasdag.values.cells import pieces_of, survey
 from canvasdag.values.digesting.hashing import (
     ATOMS,
     BYTES_PER_MICROSECOND,
@@ -15,6 +14,7 @@ from canvasdag.values.digesting.hashing import (
     hash_bytes,
     hash_plain,
 )
+from canvasdag.values.digesting.spelling import Speller, TangledError
 from canvasdag.values.digesting.walk import Walk
 
 _SLAB_BYTES = 1 << 19  # small enough to stay in the processor's cache between passes
@@ -85,21 +85,16 @@ def _canonical(array: np.ndarray) -> np.ndarray:
 
 def _digest_cells(cells: np.ndarray, walk: Walk) -> str:
     found = survey(cells)
-    if not found.immutable:
-        return walk.digest(cells.tolist())
-    walk.findings.weight += 2 + len(cells) // (20 if found.kinds <= ATOMS else 1)
-    if found.digest is None:
-        hasher = Hasher(b"cells")
+    if found.digest is not None:
+        walk.findings.weight += 2 + len(cells) // 20
+        return found.digest
+    hasher, speller = Hasher(b"cells"), Speller(walk)
+    try:
         for items in pieces_of(cells):
-            hasher.update(encode(_spell(items, found.kinds, walk)))
-        found.digest = hasher.hexdigest()
-    return found.digest
-
-
-def _spell(items: list[Any], kinds: frozenset[type], walk: Walk) -> object:
-    """The quickest form of these immutable cells that still tells them from all others."""
-    if kinds <= ATOMS:
-        return items
-    if kinds <= ATOMS | PRINTED:
-        return [item if type(item) in ATOMS else (repr(item),) for item in items]
-    return (walk.aside().digest(items),)
+            hasher.update(encode(items if found.kinds <= ATOMS else speller.spell(items)))
+        digest = hasher.hexdigest()
+    except TangledError:
+        digest = (walk.aside() if found.immutable else walk).digest(cells.tolist())
+    walk.findings.weight += 2 + len(cells) // 20 + speller.count // 10
+    found.digest = digest if found.immutable else None
+    return digest
