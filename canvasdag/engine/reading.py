@@ -134,7 +134,7 @@ class Reading:
             if name not in self._borrowed:
                 return stored
             self._note_lent(*self._borrowed[name])
-            return self._shop.supply.view(name, stored, deep=self.deep)
+            return self._shop.supply.view(name, stored, deep=self.deep, harmless=self._is_harmless)
 
     def borrow(self, name: str) -> object:
         if name in self.rows:

@@ -10,7 +10,7 @@ from canvasdag.engine.node import Node
 from canvasdag.engine.scene import Scene
 from canvasdag.engine.signals import NeedsNode, ValueLost
 from canvasdag.store import MissingValueError, Product
-from canvasdag.values import SqlTable, isolate, present
+from canvasdag.values import SqlTable, isolate, lend, present
 
 
 @dataclass
@@ -55,13 +55,17 @@ class Supply:
         except MissingValueError:
             raise ValueLost(name) from None
 
-    def view(self, name: str, stored: object, *, deep: bool = False) -> object:
-        """A reader's own form of a stored value."""
+    def view(
+        self, name: str, stored: object, *, deep: bool = False, harmless: bool = False
+    ) -> object:
+        """A reader's own form of a stored value. A `harmless` reader provably changes nothing."""
         result = self._board[name].result
         if result is None:
             raise NeedsNode(name)
         if name in result.one_shot:
             return stored
+        if harmless and not deep:
+            return lend(present(stored), self._namespace)
         trace = result.trace
         if (trace.volatile or trace.effects) and not isinstance(stored, SqlTable):
             # If a reader wrote through to it now, neither the disk nor a rerun could restore it.

@@ -3,7 +3,7 @@
 from canvasdag.values.digests import digest, fingerprint
 from canvasdag.values.files import read_head, read_value, write_value
 from canvasdag.values.findings import Findings, Fingerprint, UndigestableError, UnstorableError
-from canvasdag.values.isolation import intact, isolate, shares_memory
+from canvasdag.values.isolation import intact, isolate, lend, shares_memory
 from canvasdag.values.shapes import (
     describe,
     head_of,
@@ -29,6 +29,7 @@ __all__ = [
     "is_one_shot",
     "is_polars",
     "isolate",
+    "lend",
     "present",
     "project",
     "read_head",

@@ -6,14 +6,14 @@ import uuid
 import weakref
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
-from operator import countOf
+from itertools import chain, repeat
+from operator import countOf, is_
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from canvasdag.values.digesting.hashing import ATOMS, Hasher, encode, hash_bytes, hash_plain
+from canvasdag.values.digesting.hashing import ATOMS, Hasher, hash_bytes, hash_plain
 
 SCALARS = (
     ATOMS
@@ -24,6 +24,7 @@ SCALARS = (
 _WORTH_REMEMBERING = 2_000
 _CELLS_AT_ONCE = 1 << 14
 _DEEPEST = 9
+_GLIMPSE = 16
 
 
 @dataclass
@@ -71,6 +72,52 @@ def survey(cells: np.ndarray) -> Survey:
     return found
 
 
+def immutable_survey(cells: np.ndarray) -> Survey | None:
+    """None if a cell can change in place, which the first few mostly show."""
+    found = survey(cells) if is_plain(cells[:_GLIMPSE]) else None
+    return found if found and found.immutable else None
+
+
+class Identities:
+    """Tells whether an object stands in two places. A set of their ids is ten times slower."""
+
+    def __init__(self) -> None:
+        self._ids: list[np.ndarray] = []
+
+    def add(self, items: list[Any]) -> bool:
+        """Note these, and say whether they differ from each other."""
+        self._ids.append(np.fromiter(map(id, items), np.uintp, len(items)))
+        return _all_differ(self._ids[-1])
+
+    def all_differ(self) -> bool:
+        return len(self._ids) < 2 or _all_differ(np.concatenate(self._ids))
+
+
+def _all_differ(numbers: np.ndarray) -> bool:
+    numbers.sort()
+    return not np.any(numbers[1:] == numbers[:-1])
+
+
+def copy_flat_cells(cells: Any, seen: Identities) -> np.ndarray | None:
+    """A copy, if the cells hold scalars, and lists or arrays of scalars."""
+    if not (isinstance(cells, np.ndarray) and cells.dtype == object):
+        return None
+    types = list(map(type, cells.tolist()))
+    kinds = set(types) - SCALARS
+    if kinds != {list} and kinds != {np.ndarray}:
+        return None
+    (kind,) = kinds
+    is_holder = np.fromiter(map(is_, types, repeat(kind)), bool, len(cells))
+    holders = cells[is_holder].tolist()
+    inner = holders if kind is list else [array.flat for array in holders if array.dtype.hasobject]
+    if not (seen.add(holders) and SCALARS.issuperset(map(type, chain.from_iterable(inner)))):
+        return None
+    copy_one: Any = list.copy if kind is list else np.ndarray.__copy__
+    copy = cells.copy()
+    copy[is_holder] = np.fromiter(map(copy_one, holders), object, len(holders))
+    return copy
+
+
 def _addresses(cells: np.ndarray) -> str:
     return hash_bytes(np.ascontiguousarray(cells).data)
 
@@ -87,18 +134,25 @@ def _look(cells: np.ndarray) -> Survey:
         return Survey(frozenset({dt.date}), True, digest)
     items = cells.tolist()
     kinds = frozenset(map(type, items))
-    return Survey(kinds, kinds <= SCALARS or is_plain(items))
+    return Survey(kinds, kinds <= SCALARS or (kinds <= SCALARS | {tuple} and is_plain(items)))
+
+
+def join_text(items: list[Any]) -> bytes | None:
+    """The quickest exact form of items that are all text, with no NUL in it."""
+    if not items or type(items[0]) is not str or countOf(map(type, items), str) < len(items):
+        return None
+    joined = "\0".join(items).encode(errors="surrogatepass") + b"\0"
+    separators = len(joined) - np.count_nonzero(np.frombuffer(joined, np.uint8))
+    return joined if separators == len(items) else None
 
 
 def _digest_if_text(cells: np.ndarray) -> str | None:
     """Most object columns hold only text, which is checked and hashed in one go."""
     hasher = Hasher(b"text")
     for items in pieces_of(cells):
-        if countOf(map(type, items), str) < len(items):
+        if not (text := join_text(items)):
             return None
-        joined = "\0".join(items).encode(errors="surrogatepass")
-        separators = len(joined) - np.count_nonzero(np.frombuffer(joined, np.uint8))
-        hasher.update(encode(joined if separators == len(items) - 1 else items))
+        hasher.update(text)
     return hasher.hexdigest() if len(cells) else None
 
 

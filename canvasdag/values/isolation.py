@@ -1,12 +1,13 @@
 """Give each reader a view of a value through which it cannot change the original."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from canvasdag.values import internals
-from canvasdag.values.cells import SCALARS, is_plain
+from canvasdag.values.cells import SCALARS, Identities, copy_flat_cells, immutable_survey, is_plain
 from canvasdag.values.copying import Copier
 from canvasdag.values.definitions import Namespace
 from canvasdag.values.digesting import frames
@@ -24,8 +25,15 @@ def isolate(value: object, namespace: Namespace = None, deep: bool = False) -> o
         return value
     if is_plain_frame(value):
         return _copy_frame(value, share=not deep)
+    if _is_bare_frame(value) and (copy := _copy_with_flat_cells(value)) is not None:
+        return copy
     share = not deep and _holds_big_frames(value)
     return Copier(namespace, is_plain_frame, lambda frame: _copy_frame(frame, share)).copy(value)
+
+
+def lend(value: object, namespace: Namespace = None) -> object:
+    """A view for code that provably changes no buffer and no object in a cell."""
+    return _copy_frame(value, share=True) if _is_bare_frame(value) else isolate(value, namespace)
 
 
 def shares_memory(value: object) -> bool:
@@ -96,13 +104,46 @@ def _holds_big_frames(value: Any) -> bool:
 
 def is_plain_frame(value: Any) -> bool:
     """Whether it is a DataFrame or Series that copying its arrays makes independent."""
+    return _is_bare_frame(value) and all(
+        _has_plain_cells(block.values) for block in internals.blocks_of(value)
+    )
+
+
+def _is_bare_frame(value: Any) -> bool:
+    """The same, leaving aside what its columns hold."""
     if type(value) not in (pd.DataFrame, pd.Series) or internals.added_attributes(value):
         return False
     if value.attrs and not is_plain([value.attrs], (*_HOLDERS, set)):
         return False
-    arrays = [block.values for block in internals.blocks_of(value)]
-    arrays.extend(array for axis in value.axes for array in frames.arrays_in(axis))
-    return all(map(frames.has_plain_cells, arrays))
+    return all(_has_plain_cells(array) for axis in value.axes for array in _arrays_in(axis))
+
+
+def _copy_with_flat_cells(frame: Any) -> Any:
+    """For cells such as lists of words, on which pickle is ten times slower. Otherwise None."""
+    copy, seen = _copy_frame(frame, share=False), Identities()
+    for old, new in zip(internals.arrays_of(frame), internals.arrays_of(copy), strict=True):
+        if not _has_plain_cells(old):
+            if (cells := copy_flat_cells(old, seen)) is None:
+                return None
+            new[:] = cells
+    return copy if seen.all_differ() else None
+
+
+def _arrays_in(index: pd.Index) -> Iterator[Any]:
+    if isinstance(index, pd.MultiIndex):
+        yield from map(internals.values_of, index.levels)
+    elif not isinstance(index, pd.RangeIndex):
+        yield internals.values_of(index)
+
+
+def _has_plain_cells(array: Any) -> bool:
+    if isinstance(array, np.ndarray):
+        if array.dtype.kind != "O":
+            return not array.dtype.hasobject
+        return all(map(immutable_survey, np.atleast_2d(array)))
+    if isinstance(array, pd.Categorical):
+        return all(map(_has_plain_cells, _arrays_in(array.categories)))
+    return isinstance(array, frames.KNOWN_ARRAYS)
 
 
 def _copy_frame(frame: Any, share: bool) -> Any:

@@ -115,10 +115,20 @@ def test_big_frames_in_a_container_are_shared_and_checked(wrap):
 
 
 @pytest.mark.parametrize("rows", [2, 4 * BIG])
-def test_lists_in_cells_are_copied(rows):
-    frame = pd.DataFrame({"tags": [[n] for n in range(rows)]})
-    isolate(frame).loc[0, "tags"].append(9)
-    assert frame.loc[0, "tags"] == [0]
+@pytest.mark.parametrize("make", [list, np.array, lambda items: [items]])
+def test_lists_and_arrays_in_cells_are_copied(rows, make):
+    frame = pd.DataFrame({"tags": [None, *(make([n]) for n in range(rows))]})
+    before, view = digest(frame), isolate(frame)
+    assert digest(view) == before
+    cell = view.tags.iloc[-1]
+    put(cell[0] if isinstance(cell[0], list) else cell, -1)
+    assert digest(frame) == before != digest(view)
+
+
+def test_one_list_in_two_columns_is_one_list_in_a_copy():
+    frame = pd.DataFrame({"a": [[1], [2]]}).assign(b=lambda f: f.a)
+    view = isolate(frame)
+    assert view.a[0] is view.b[0] is not frame.a[0]
 
 
 def test_a_default_index_keeps_no_write():

@@ -15,17 +15,19 @@ _FRAME_MUTATORS = frozenset({"insert", "update", "pop"})
 _MUTATORS = _FRAME_MUTATORS | frozenset(
     {"append", "extend", "add", "setdefault", "popitem", "remove", "discard", "clear", "sort"}
     | {"reverse", "appendleft", "popleft", "fit", "fit_transform"}
+    | {"difference_update", "intersection_update", "symmetric_difference_update"}
 )
 _BUFFER_WORDS = frozenset({"at", "setflags", "flags", "copyto", "putmask", "place", "shuffle"})
 _BUFFER_VIEWS = frozenset({"array", "values", "codes", "to_numpy", "_values", "_data", "_mgr"})
 _BUFFER_KEYWORDS = frozenset({"out", "copy", "copy_X", "overwrite_input", "overwrite_a"})
 _RESPECTS_SHARING = frozenset(
     """abs agg aggregate all any assign astype between clip columns concat copy corr count cummax
-    cummin cumsum cut describe diff drop drop_duplicates dropna dt duplicated fillna filter first
-    groupby head idxmax idxmin iloc index isin isna join last loc map mask max mean median melt
-    merge min nlargest notna nsmallest nunique pivot pivot_table qcut quantile rank rename replace
-    resample reset_index rolling round set_index shift size sort_index sort_values std str sum tail
-    to_datetime to_frame to_numeric transform unstack value_counts var where""".split()  # noqa: SIM905
+    cummin cumsum cut describe diff drop drop_duplicates dropna dt duplicated explode fillna
+    filter first groupby head idxmax idxmin iloc index isin isna join last loc map mask max mean
+    median melt merge min nlargest notna nsmallest nunique pivot pivot_table qcut quantile rank
+    rename replace resample reset_index rolling round set_index shift size sort_index sort_values
+    std str sum tail to_datetime to_frame to_numeric transform unstack value_counts var
+    where""".split()  # noqa: SIM905
 )
 _CHANGES_NOTHING = frozenset(
     """apply bfill combine_first cumcount cumprod div eq ewm expanding ffill ge get gt interpolate
@@ -116,12 +118,17 @@ def may_write_through(words: frozenset[str], nodes: list[ast.AST]) -> bool:
 
 
 def stays_within_pandas(nodes: list[ast.AST], also: Collection[str] = ()) -> bool:
-    """Proves that code, given only frames, `pd` and scalars, cannot get at a frame's buffers.
+    """Proves that code, given only frames, `pd` and scalars, changes no buffer and no cell.
 
-    It assigns into nothing, defines and imports nothing, and of the attributes that pandas has it
-    uses only ones that respect copy-on-write. Any other attribute can only be a column.
+    It assigns into nothing, imports nothing and leaves no function behind. Of the attributes that
+    pandas has it uses only ones that respect copy-on-write. Any other can only be a column, or a
+    method of a cell.
     """
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    arguments = {part for call in calls for part in (*call.args, *(k.value for k in call.keywords))}
     for node in nodes:
+        if isinstance(node, ast.Lambda | ast.GeneratorExp) and node not in arguments:
+            return False
         if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
             return False
         if isinstance(node, ast.stmt) and not isinstance(node, ast.Expr | ast.Assign):
@@ -129,7 +136,7 @@ def stays_within_pandas(nodes: list[ast.AST], also: Collection[str] = ()) -> boo
         if isinstance(node, ast.Attribute) and node.attr not in _RESPECTS_SHARING:
             kinds = (pd, pd.DataFrame, pd.Series, pd.Index, DataFrameGroupBy, np.ndarray)
             is_pandas = node.attr[0] == "_" or any(hasattr(kind, node.attr) for kind in kinds)
-            if is_pandas and node.attr not in also:
+            if node.attr in _MUTATORS or (is_pandas and node.attr not in also):
                 return False
     return True
 
@@ -139,6 +146,5 @@ def is_pure(nodes: list[ast.AST]) -> bool:
     return stays_within_pandas(nodes, _CHANGES_NOTHING) and not any(
         (isinstance(node, ast.expr) and not isinstance(node, _PURE_SYNTAX))
         or (isinstance(node, ast.keyword) and node.arg in _CHANGING_KEYWORDS)
-        or (isinstance(node, ast.Attribute) and node.attr in _MUTATORS)
         for node in nodes
     )

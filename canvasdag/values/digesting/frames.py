@@ -2,7 +2,7 @@
 
 import datetime as dt
 import zoneinfo
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,6 @@ import pandas as pd
 import pyarrow as pa
 
 from canvasdag.values import internals
-from canvasdag.values.cells import survey
 from canvasdag.values.digesting.arrow import digest_arrow, digest_schema
 from canvasdag.values.digesting.hashing import ATOMS, hash_plain
 from canvasdag.values.digesting.ndarrays import digest_ndarray, digest_rows
@@ -118,23 +117,6 @@ def effort(frame: pd.DataFrame, known: Digests) -> float:
     return len(frame.index) * sum(3e-8 if a.dtype == object else 1e-9 for a in arrays)
 
 
-def arrays_in(index: pd.Index) -> Iterator[Any]:
-    if isinstance(index, pd.MultiIndex):
-        yield from map(internals.values_of, index.levels)
-    elif not isinstance(index, pd.RangeIndex):
-        yield internals.values_of(index)
-
-
-def has_plain_cells(array: Any) -> bool:
-    if isinstance(array, np.ndarray):
-        if array.dtype.kind != "O":
-            return not array.dtype.hasobject
-        return all(survey(row).immutable for row in np.atleast_2d(array))
-    if isinstance(array, pd.Categorical):
-        return all(map(has_plain_cells, arrays_in(array.categories)))
-    return isinstance(array, KNOWN_ARRAYS)
-
-
 def _place(array: Any) -> object:
     """Equal for arrays that are the very same memory, seen the same way. None if unsure."""
     if isinstance(array, np.ndarray):
@@ -159,11 +141,7 @@ def _place(array: Any) -> object:
 def _digest_columns(frame: Any, walk: Walk, known: Digests | None) -> list[str]:
     if known or frame.ndim == 1:
         arrays = internals.arrays_of(frame)
-        places = (known.get(_place(array)) if known else None for array in arrays)
-        return [
-            digest if digest and has_plain_cells(array) else digest_array(array, walk)
-            for array, digest in zip(arrays, places, strict=True)
-        ]
+        return [(known and known.get(_place(a))) or digest_array(a, walk) for a in arrays]
     digests = [""] * len(frame.columns)
     for block in internals.blocks_of(frame):
         values = block.values

@@ -97,9 +97,12 @@ def _ndarray(array: np.ndarray, walk: Walk) -> Expansion:
     if isinstance(owner, mmap.mmap):
         raise RefusedError
     data = np.asarray(array)
-    content = data.ravel().tolist() if data.dtype == object else digest_ndarray(data, walk)
+    # A frame's `to_numpy` is in column order, and turning that round costs ten times the hash.
+    by_column = data.flags.f_contiguous and not data.flags.c_contiguous
+    flat = data.T if by_column else data
+    content = flat.ravel().tolist() if data.dtype == object else digest_ndarray(flat, walk)
     extra = getattr(array, "__dict__", {})
-    return True, ("ndarray", type(array), data.shape, content, *pairs(extra))
+    return True, ("ndarray", type(array), data.shape, by_column, content, *pairs(extra))
 
 
 def _masked_array(array: Any, walk: Walk) -> Expansion:

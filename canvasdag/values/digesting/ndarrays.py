@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from canvasdag.values.cells import pieces_of, survey
+from canvasdag.values.cells import immutable_survey, pieces_of
 from canvasdag.values.digesting.hashing import (
     ATOMS,
     BYTES_PER_MICROSECOND,
@@ -84,17 +84,21 @@ def _canonical(array: np.ndarray) -> np.ndarray:
 
 
 def _digest_cells(cells: np.ndarray, walk: Walk) -> str:
-    found = survey(cells)
-    if found.digest is not None:
-        walk.findings.weight += 2 + len(cells) // 20
-        return found.digest
+    walk.findings.weight += 2 + len(cells) // 20
+    if not (found := immutable_survey(cells)):
+        return _spell(cells, walk)
+    if found.digest is None:
+        found.digest = _spell(cells, walk.aside(), atoms=found.kinds <= ATOMS)
+    return found.digest
+
+
+def _spell(cells: np.ndarray, walk: Walk, *, atoms: bool = False) -> str:
     hasher, speller = Hasher(b"cells"), Speller(walk)
     try:
         for items in pieces_of(cells):
-            hasher.update(encode(items if found.kinds <= ATOMS else speller.spell(items)))
-        digest = hasher.hexdigest()
+            hasher.update(encode(items if atoms else speller.spell(items)))
+        speller.finish()
     except TangledError:
-        digest = (walk.aside() if found.immutable else walk).digest(cells.tolist())
-    walk.findings.weight += 2 + len(cells) // 20 + speller.count // 10
-    found.digest = digest if found.immutable else None
-    return digest
+        return walk.digest(cells.tolist())
+    walk.findings.weight += speller.count // 10
+    return hasher.hexdigest()

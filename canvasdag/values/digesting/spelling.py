@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from canvasdag.values.cells import SCALARS, day_numbers
-from canvasdag.values.digesting.hashing import ATOMS
+from canvasdag.values.cells import SCALARS, Identities, day_numbers, join_text
+from canvasdag.values.digesting.hashing import are_atoms
 from canvasdag.values.digesting.walk import Walk
 
 _DEEPEST = 12
@@ -41,22 +41,28 @@ class Speller:
 
     def __init__(self, walk: Walk) -> None:
         self._walk = walk
-        self._mutable: set[int] = set()
+        self._mutable = Identities()
         self.count = 0
 
     def spell(self, items: list[Any], depth: int = 0) -> object:
         """Atoms, in lists and tuples."""
         self.count += len(items)
+        if text := join_text(items):
+            return text
+        if are_atoms(items):
+            return items
         types = list(map(type, items))
         kinds = {kind: number for number, kind in enumerate(dict.fromkeys(types))}
-        if kinds.keys() <= ATOMS:
-            return items
         if depth > _DEEPEST:
             raise TangledError
         if len(kinds) == 1:
             return types[0].__module__, types[0].__name__, self._alike(items, depth + 1)
         groups = (list(compress(items, map(is_, types, repeat(kind)))) for kind in kinds)
         return list(map(kinds.get, types)), [self.spell(group, depth) for group in groups]
+
+    def finish(self) -> None:
+        if not self._mutable.all_differ():
+            raise TangledError
 
     def _alike(self, items: list[Any], depth: int) -> object:
         kind = type(items[0])
@@ -92,7 +98,5 @@ class Speller:
         return dtype.str, list(map(len, items)), content
 
     def _meet_once(self, items: list[Any]) -> None:
-        expected = len(self._mutable) + len(items)
-        self._mutable.update(map(id, items))
-        if len(self._mutable) < expected:
+        if not self._mutable.add(items):
             raise TangledError

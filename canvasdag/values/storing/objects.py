@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from canvasdag.values import conversions
-from canvasdag.values.cells import survey
+from canvasdag.values.cells import Identities, survey
 from canvasdag.values.digesting.hashing import encode
 
 _NONE = type(None)
@@ -42,7 +42,9 @@ def encode_objects(cells: np.ndarray) -> tuple[pa.ChunkedArray, object]:
         missing = _one_marker(cells[absent].tolist())
         cells = np.where(absent, np.array(None), cells)
         kinds = frozenset(map(type, cells.tolist()))
-    kind = _arrow_type(cells, kinds, set(), 0)
+    kind = _arrow_type(cells, kinds, seen := Identities(), 0)
+    if not seen.all_differ():  # one list in two cells would come back as two
+        raise UnfitError
     starts = range(0, len(cells), _CELLS_AT_ONCE)
     chunks = [pa.array(cells[start : start + _CELLS_AT_ONCE], kind) for start in starts]
     return pa.chunked_array(chunks, kind), missing
@@ -67,7 +69,7 @@ def _one_marker(markers: list[object]) -> object:
     return markers[0] if markers else None
 
 
-def _arrow_type(cells: Any, kinds: frozenset[type], seen: set[int], depth: int) -> pa.DataType:
+def _arrow_type(cells: Any, kinds: frozenset[type], seen: Identities, depth: int) -> pa.DataType:
     kinds -= {_NONE}
     if not kinds:
         return pa.null()
@@ -83,9 +85,7 @@ def _arrow_type(cells: Any, kinds: frozenset[type], seen: set[int], depth: int) 
         return _decimal_type(present)
     if kind not in (list, dict):
         raise UnfitError
-    expected = len(seen) + len(present)
-    seen.update(map(id, present))
-    if len(seen) < expected:  # one list in two cells would come back as two
+    if not seen.add(present):
         raise UnfitError
 
     def inner(items: list[object]) -> pa.DataType:
