@@ -13,6 +13,7 @@ from canvasdag.engine.workshop import Workshop
 from canvasdag.errors import join_words
 from canvasdag.inputs.base import MISSING
 from canvasdag.inputs.modules import Requirements
+from canvasdag.inputs.patches import Member
 from canvasdag.inputs.settings import Region
 from canvasdag.inputs.variables import Variable
 from canvasdag.store import Product
@@ -103,7 +104,7 @@ def why(shop: Workshop, node: Node) -> str:
         read = [
             source.describe(shop.scene)
             for source, digest in trace.inputs.items()
-            if not isinstance(source, Requirements | Region)
+            if not isinstance(source, Requirements | Region | Member)
             if not isinstance(source, Variable)
             or (digest != MISSING and shop.scene.variable_role(source.name) != "module")
         ]

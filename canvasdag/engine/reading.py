@@ -19,6 +19,7 @@ from canvasdag.errors import CanvasError, UnknownNameError
 from canvasdag.inputs import connections
 from canvasdag.inputs.base import MISSING
 from canvasdag.inputs.modules import module_inputs
+from canvasdag.inputs.patches import Member
 from canvasdag.inputs.reach import NOTHING, Reach
 from canvasdag.inputs.recorder import Recorder, recording
 from canvasdag.inputs.tracking import record_watched
@@ -74,7 +75,8 @@ class Reading:
         self._bound: dict[str, bool] = {}
         self._unseen: list[Callable[[], None]] = []
         self._record(survey.names, survey.reach)
-        self._is_harmless = node.program.within_pandas and all(map(self._is_inert, survey.names))
+        is_proven = node.program.within_pandas and not self.recorder.volatile
+        self._is_harmless = is_proven and all(map(self._is_inert, survey.names))
         sizes = [shop.scene.product(n).rows or 0 for n in survey.names if n in self._board.owners]
         self.is_small = self._is_harmless and sum(sizes) <= FEW_ROWS
         """It is a little work in pandas, which never waits and hardly lets go of the GIL."""
@@ -336,6 +338,8 @@ class Reading:
                 self._record_plain(name)
             elif (result := owners[name].result) and (obstacle := result.obstacles.get(name)):
                 recorder.mark_volatile(f"reads `{name}`, which holds {obstacle}")
+        for key in reach.members:
+            recorder.read(Member(key))
         for cause in reach.volatile:
             recorder.mark_volatile(cause)
         self._unseen.append(lambda: self._record_modules(reach.modules))

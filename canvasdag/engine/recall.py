@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from canvasdag.engine.outputs import open_log
+from canvasdag.inputs.patches import Member
 from canvasdag.inputs.recorder import Recorder
 from canvasdag.inputs.variables import Variable
 from canvasdag.kinds.protocol import Term
@@ -94,8 +95,12 @@ class Recall:
     def _is_same_world(self, last: Trace) -> bool:
         """Variables reach a term as its operands. All else that the last run read must hold."""
         now = self._recorder.inputs
-        others = (item for item in last.inputs.items() if not isinstance(item[0], Variable))
-        return not self._recorder.volatile and all(now.get(key) == seen for key, seen in others)
+        return not self._recorder.volatile and all(
+            # A member that the body no longer names is not in this term either.
+            now.get(source, seen if isinstance(source, Member) else None) == seen
+            for source, seen in last.inputs.items()
+            if not isinstance(source, Variable)
+        )
 
     def _key(self, term: Term, operands: Sequence[object]) -> str | None:
         digests = []

@@ -5,14 +5,10 @@ after work that a node on a worker then has to repeat.
 """
 
 import re
-import sys
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-import pandas as pd
-
 from canvasdag.inputs.bytecode import CodeFacts
-from canvasdag.inputs.origins import is_users
 from canvasdag.values import Findings
 
 CLOCK = "reads the clock"
@@ -58,7 +54,6 @@ _SQL_WORDS = frozenset(
 _KERNEL_NAMES = frozenset(
     {"user_ns", "user_global_ns", "user_module", "__main__", "f_globals", "__globals__"}
 )
-_PANDAS_CLASSES = (pd.DataFrame, pd.Series, pd.Index)
 
 _PLOT_METHODS = frozenset({"plot", "hist", "boxplot"})
 _PYPLOT_MODULES = ("matplotlib", "pylab", "seaborn")
@@ -80,26 +75,7 @@ def volatile_code(facts: CodeFacts, scope: Mapping[str, object]) -> tuple[str, .
     if not facts.words.isdisjoint(_SQL_WORDS):  # the query may be in a variable
         texts = (scope.get(word) for word in facts.words)
         causes += _in_queries(text for text in texts if isinstance(text, str))
-    for name in facts.words & added_to_pandas():
-        causes += (f"may use `{name}`, which was added to pandas and cannot be followed",)
     return causes
-
-
-def added_to_pandas() -> frozenset[str]:
-    """The methods and accessors that the user's code has put on pandas' classes."""
-    return _additions(*(len(vars(kind)) for kind in _PANDAS_CLASSES))
-
-
-@lru_cache(maxsize=1)
-def _additions(*sizes: int) -> frozenset[str]:
-    found = set()
-    for kind in _PANDAS_CLASSES:
-        for name, member in list(vars(kind).items()):
-            inner = getattr(member, "_accessor", None) or getattr(member, "fget", member)
-            home = sys.modules.get(str(getattr(inner, "__module__", None)))
-            if home is not None and is_users(vars(home)):
-                found.add(name)
-    return frozenset(found)
 
 
 @lru_cache(maxsize=4096)

@@ -7,6 +7,7 @@ from types import CodeType
 
 from canvasdag.inputs import hazards, memos
 from canvasdag.inputs.bytecode import facts_of
+from canvasdag.inputs.patches import members_named
 from canvasdag.values import Findings
 
 WORD = re.compile(r"[^\W\d]\w*")
@@ -31,6 +32,8 @@ class Reach:
     volatile: tuple[str, ...] = ()
     exclusive: tuple[str, ...] = ()
     """Reasons to run on the calling thread, one node at a time."""
+    members: tuple[str, ...] = ()
+    """Libraries' functions, which the user's code may have replaced."""
 
     @staticmethod
     def union(parts: Iterable["Reach"]) -> "Reach":
@@ -67,6 +70,7 @@ def reach_of_code(code: CodeType, scope: Mapping[str, object], *, direct: bool) 
         modules=tuple(sorted(facts.imports)),
         volatile=hazards.volatile_code(facts, scope),
         exclusive=hazards.exclusive_code(facts),
+        members=tuple(members_named(facts, scope)),
     )
 
 

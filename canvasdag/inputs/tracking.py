@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from canvasdag.inputs import hazards, memos
+from canvasdag.inputs import memos
 from canvasdag.inputs.calling_thread import (
     NeedsCallingThread,
     allow_calling_thread_work,
@@ -50,7 +50,6 @@ def set_up_tracking() -> None:
 
     hooks.enter()
     hooks.leave()
-    hazards.added_to_pandas()
     for name in ("pandas", "numpy", "pyarrow"):
         requirements_of(name)
 

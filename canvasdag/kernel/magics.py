@@ -8,7 +8,7 @@ from IPython.display import display
 
 from canvasdag.engine.events import State
 from canvasdag.engine.explain import headline
-from canvasdag.errors import RefreshError
+from canvasdag.errors import RefreshError, duration
 from canvasdag.graph import KINDS
 from canvasdag.kernel import wording
 from canvasdag.kernel.arguments import NODE, PARSERS, Parser, parse_cell
@@ -38,7 +38,7 @@ class Magics:
         names = [name for text in names for name in text.split(",") if name]
         if dry_run:
             steps = canvas.plan(*names, force=force, only=only)
-            rows = [(step.name, step.reason, wording.duration(step.duration)) for step in steps]
+            rows = [(step.name, step.reason, duration(step.duration)) for step in steps]
             header = ("would run", "why", "last run")
             self._show(wording.table(header, rows, 2) if rows else wording.note("Nothing to run"))
         elif background:
@@ -68,7 +68,7 @@ class Magics:
                 view.kind,
                 view.state,
                 headline(view) if view.state is State.SUCCESS else view.reason,
-                wording.duration(view.duration),
+                duration(view.duration),
                 " · ".join(filter(None, (view.progress, view.summary))),
                 ", ".join(view.parents),
             )

@@ -8,7 +8,7 @@ from html import escape
 from canvasdag.engine.events import NodeView, Report, State
 from canvasdag.engine.explain import headline
 from canvasdag.engine.outputs import STDERR
-from canvasdag.errors import join_words
+from canvasdag.errors import duration, join_words
 from canvasdag.store import Output
 
 _MARKS = {
@@ -19,14 +19,6 @@ _MARKS = {
 }
 _QUIET = "font-size:12px;color:var(--jp-ui-font-color2, #666)"
 _NAMES_LISTED = 8
-
-
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return ""
-    if seconds < 1:
-        return f"{max(round(seconds * 1000), 1)} ms"
-    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
 
 
 def moment(timestamp: float) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from canvasdag.errors import counted
 from canvasdag.values import internals
 from canvasdag.values.sqltable import SqlTable
 
@@ -51,18 +52,14 @@ def describe(value: Any) -> tuple[str, int | None]:
         value = value.arrow
     if isinstance(value, pd.DataFrame | pa.Table | pa.RecordBatch) or is_polars(value, "DataFrame"):
         rows, columns = value.shape
-        return f"{_count(rows, 'row')} × {_count(columns, 'column')}", rows
+        return f"{counted(rows, 'row')} × {counted(columns, 'column')}", rows
     if isinstance(value, pd.Series) or is_polars(value, "Series"):
-        return f"Series of {_count(len(value), 'row')}", len(value)
+        return f"Series of {counted(len(value), 'row')}", len(value)
     if isinstance(value, np.ndarray) and value.ndim:
         return "array of " + " × ".join(f"{length:,}" for length in value.shape), None
     if isinstance(value, list | tuple | set | frozenset | dict):
         return f"{type(value).__name__} of {len(value):,}", None
     return "None" if value is None else type(value).__name__, None
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def is_one_shot(value: object) -> bool:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from canvasdag.engine.events import NodeView, State
+from canvasdag.errors import counted
 from canvasdag.widget import look
 from canvasdag.widget.markup import Markup, chip, clipped, tag
 
@@ -75,7 +76,7 @@ def _table(frame: pd.DataFrame) -> Markup:
     body = [tag("tr", *row) for row in zip(*cells, strict=True)]
     table = tag("div.scroll", tag("table.rows", tag("tr", *heads), *body))
     if more := frame.shape[1] - shown.shape[1]:
-        return tag("div", table, tag("div.muted", f"and {look.counted(more, 'more column')}"))
+        return tag("div", table, tag("div.muted", f"and {counted(more, 'more column')}"))
     return table
 
 

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 
 from ipywidgets import HTML, Checkbox, HBox, VBox
 
-from canvasdag.errors import CanvasError
+from canvasdag.errors import CanvasError, counted, duration
 from canvasdag.widget.controls import button, classed, on_change, reveal
-from canvasdag.widget.look import counted, seconds
 from canvasdag.widget.markup import tag
 
 if TYPE_CHECKING:
@@ -58,7 +57,7 @@ class Launcher:
                 tag("td.name", step.name),
                 tag("td", "runs" if step.certain else "may run"),
                 tag("td.track", step.reason),
-                tag("td.muted", "" if step.duration is None else f"last {seconds(step.duration)}"),
+                tag("td.muted", "" if step.duration is None else f"last {duration(step.duration)}"),
             )
             for step in steps
         ]

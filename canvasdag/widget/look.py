@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from canvasdag.engine.events import NodeView, State
+from canvasdag.errors import counted, duration
 from canvasdag.widget.layout import CARD_HEIGHT, CARD_WIDTH
 
 
@@ -65,7 +66,7 @@ def title(view: NodeView) -> str:
 
 def caption(view: NodeView, timings: bool = True) -> str:
     """The second line of a card. Without timings, it is the same on every run."""
-    took = seconds(view.duration) if timings and view.duration is not None else ""
+    took = duration(view.duration) if timings and view.duration is not None else ""
     if view.state is State.SUCCESS:
         how = ("reused" if view.reused else "ran") if timings else "success"
         parts = [f"{how} {took}".rstrip(), "" if view.rows is None else _rows(view.rows)]
@@ -76,18 +77,6 @@ def caption(view: NodeView, timings: bool = True) -> str:
     else:
         parts = ["pending", took and f"last {took}"]
     return " · ".join(" ".join(part[:60].split()) for part in parts if part)
-
-
-def seconds(duration: float) -> str:
-    if duration < 0.9995:
-        return f"{max(1, round(duration * 1000))} ms"
-    if duration < 59.95:
-        return f"{duration:.1f} s"
-    return f"{duration / 60:.1f} min" if duration < 3600 else f"{duration / 3600:.1f} h"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _rows(count: int) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from canvasdag.engine.events import Event, NodeChanged, RefreshEnded, RefreshStarted, Report, State
-from canvasdag.widget.look import seconds
+from canvasdag.errors import duration
 from canvasdag.widget.markup import tag
 from canvasdag.widget.mirror import Views
 
@@ -24,7 +24,7 @@ class Reading:
     def html(self) -> str:
         words, share = f"{self.done} of {self.total}", self.done / self.total
         if self.left is not None:
-            left = f"{math.ceil(self.left)} s" if self.left < 59 else seconds(self.left)
+            left = f"{math.ceil(self.left)} s" if self.left < 59 else duration(self.left)
             words += f" · {'about' if self.certain else 'at least'} {left} left"
             if self.certain:
                 share = self.elapsed / (self.elapsed + self.left)

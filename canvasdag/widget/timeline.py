@@ -1,7 +1,8 @@
 """A refresh as a bar for each node that ran, with its critical path marked."""
 
 from canvasdag.engine.events import Report, State
-from canvasdag.widget.look import COLOURS, counted, seconds
+from canvasdag.errors import counted, duration
+from canvasdag.widget.look import COLOURS
 from canvasdag.widget.markup import tag
 from canvasdag.widget.mirror import Views
 
@@ -36,7 +37,7 @@ def timeline(report: Report | None, views: Views) -> str:
         state = State.ERROR if name in failed else State.SUCCESS if name in ended else State.PENDING
         place = f"margin-left:{span.start / whole:.2%};width:{timings[name] / whole:.2%}"
         remarks = {
-            seconds(timings[name]): True,
+            duration(timings[name]): True,
             "error": state is State.ERROR,
             "stopped": state is State.PENDING,
             "critical": name in critical,
@@ -50,8 +51,8 @@ def timeline(report: Report | None, views: Views) -> str:
             )
         )
     summary = (
-        f"{counted(len(rows), 'node')} ran in {seconds(whole)}, {len(report.reused):,} reused. "
-        f"The critical path took {seconds(sum(timings[name] for name in path))}."
+        f"{counted(len(rows), 'node')} ran in {duration(whole)}, {len(report.reused):,} reused. "
+        f"The critical path took {duration(sum(timings[name] for name in path))}."
     )
     heading = tag("div.heading", tag("b", "Last refresh"), tag("span.muted", summary))
     return tag("div", heading, tag("div.scroll", tag("table.list", *rows)))

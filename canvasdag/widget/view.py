@@ -8,11 +8,11 @@ from IPython.display import display
 from ipywidgets import HTML, VBox
 
 from canvasdag.engine.events import Closed, Event, NodeView, OutputChanged
+from canvasdag.errors import counted
 from canvasdag.widget.controls import classed, on_change, parts, resend, reveal
 from canvasdag.widget.details import details
 from canvasdag.widget.drawing import Drawing
 from canvasdag.widget.launcher import Launcher
-from canvasdag.widget.look import counted
 from canvasdag.widget.markup import clipped, tag
 from canvasdag.widget.mirror import Mirror, Views, family
 from canvasdag.widget.painter import Painter

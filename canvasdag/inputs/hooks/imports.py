@@ -74,7 +74,10 @@ def _record(name: str, recorder: Recorder) -> None:
 
 
 def _imported_by_name(recorder: Recorder, call: Call) -> None:
-    if call.consumer() is None and not (name := call.argument(0, "name")).startswith("."):
+    # pandas loads its optional dependencies this way, each time that it uses one.
+    if call.consumer() in (None, "pandas") and not (name := call.argument(0, "name")).startswith(
+        "."
+    ):
         _record(name, recorder)
 
 

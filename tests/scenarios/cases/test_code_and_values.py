@@ -188,6 +188,16 @@ CODE = [
         )
     ),
     Case(
+        "other defaults for a library's function",
+        "len(pd.read_csv('§.csv').columns)",
+        1,
+        2,
+        "`pandas.read_csv` changed",
+        files={"§.csv": "a;b\n1;2\n"},
+        change="pd.read_csv = functools.partial(pd.io.api.read_csv, sep=';')",
+        cleanup="pd.read_csv = pd.io.api.read_csv",
+    ),
+    Case(
         "a library's version",
         "import §_lib\n§_lib.__version__",
         "1.0",

@@ -88,7 +88,7 @@ VOLATILE = {
     "duckdb.sql('from df using sample 2').df()": UNSEEDED,
     "duckdb.sql('select 1, twice(x) from df').df()": "default connection",
     "fill('{when}')": "goes through all variables",
-    "df.total()": "`total`, which was added to pandas",
+    "df.total()": "`total`, a patch that cannot be followed",
     "shared.random()": "changes `shared`",
     "counter.count()": "changes `counter.calls`",
     "duckdb.sql('create or replace table kept as select 1')": "default connection",

@@ -1,0 +1,39 @@
+"""A library that the user's code has changed, or that pandas loads for itself."""
+
+import pandas as pd
+import pytest
+
+from canvasdag.inputs.modules import Module
+
+PATCHES = [
+    ("np.linalg.norm([3, 4])", "np.linalg", "norm", "lambda v: 7"),
+    ("import statistics\nstatistics.mean([5])", "statistics", "mean", "mock.Mock(return_value=7)"),
+    ("helper()", "np", "median", "functools.wraps(np.median)(lambda v: 7)"),
+    ("pd.Series([5]).max()", "pd.Series", "max", "lambda self: 7"),
+    ("pd.Series([5]).max()", "pd.Series", "max", "functools.partialmethod(pd.Series.get, 1, 7)"),
+    ("pd.Series(range(5)).size", "pd.Series", "size", "property(lambda self: 7)"),
+]
+
+
+@pytest.mark.parametrize(("body", "owner", "name", "patch"), PATCHES)
+def test_a_patch_reaches_the_nodes_that_name_it(canvas, cell, body, owner, name, patch):
+    cell("import functools, statistics\nfrom unittest import mock", __name__="__main__")
+    variables = cell("def helper():\n    return np.median([5])")
+    canvas.add("user", body)
+    canvas.add("other", "np.min([1]) + pd.Series([1]).sum()")
+    assert (canvas["user"], canvas["other"]) == (5, 2)
+    with eval(f"mock.patch.object({owner}, {name!r}, {patch})", variables):
+        assert (canvas.check(), canvas["user"]) == (["user"], 7)
+        assert "a patch that cannot be followed" in canvas.why("user")
+    assert (canvas.refresh().executed, canvas["user"]) == ([], 5)
+
+
+def test_an_optional_dependency_of_pandas_is_an_input(canvas, cell, monkeypatch):
+    cell()
+    pd.DataFrame({"x": [1]}).to_excel("book.xlsx")
+    canvas.add("sheet", "pd.read_excel('book.xlsx', engine='openpyxl')")
+    canvas.add("other", "pd.Series([1])")
+    canvas.refresh()
+    version = Module.version
+    monkeypatch.setattr(Module, "version", lambda m: "99" if m.key == "openpyxl" else version(m))
+    assert canvas.refresh().executed == ["sheet"]
