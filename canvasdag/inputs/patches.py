@@ -15,7 +15,7 @@ from canvasdag.inputs.recorder import Recorder, SharedState
 from canvasdag.inputs.settings import PROCESS
 
 _PANDAS_CLASSES = (pd.DataFrame, pd.Series, pd.Index)
-_LIBRARYS_OWN = "own"
+LIBRARYS_OWN = "own"
 
 
 def members_named(facts: CodeFacts, scope: Mapping[str, object]) -> Iterator[str]:
@@ -46,7 +46,7 @@ class Member(SharedState):
 
     def observe(self, world: World) -> str:
         if not (patches := self._patches()):
-            return _LIBRARYS_OWN
+            return LIBRARYS_OWN
         # A partial of a library's function is just its arguments. Code could read anything.
         sight = see(patches, "") if set(map(type, patches)) == {partial} else None
         if sight and not (sight.obstacle or sight.findings.functions):

@@ -6,11 +6,12 @@ outputs than its cell has displays, the rest share the last one, with the status
 """
 
 import contextvars
+import sys
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from html import escape
 from itertools import count
@@ -31,6 +32,7 @@ _SPARE_DISPLAYS = 2
 _ABOUT_A_NODE = (NodeChanged, OutputChanged, GraphChanged)
 _BLANK: Output = {"data": {}, "metadata": {}}
 _PICTURES = ("image/png", "image/jpeg")
+_is_own_display = contextvars.ContextVar("canvasdag_own_display", default=False)
 _session, _numbers = uuid.uuid4().hex[:12], count()
 
 
@@ -186,7 +188,7 @@ class Cells:
     def _publish(self, output: Output, display_id: str | None, *, update: bool) -> None:
         if update and not self._can_update:
             return
-        token = current_log.set(None)
+        token, own = current_log.set(None), _is_own_display.set(True)
         try:
             self._publisher.publish(
                 output["data"],
@@ -196,6 +198,19 @@ class Cells:
             )
         finally:
             current_log.reset(token)
+            _is_own_display.reset(own)
+
+    def skip_idle_flushes(self, undo: ExitStack) -> None:
+        """ipykernel waits twice for its IO thread before a display, even with nothing printed."""
+        flush = self._publisher._flush_streams
+
+        def flush_if_due() -> None:
+            pending = (getattr(s, "_flush_pending", True) for s in (sys.stdout, sys.stderr))
+            if not _is_own_display.get() or any(pending):
+                flush()
+
+        self._publisher._flush_streams = flush_if_due
+        undo.callback(vars(self._publisher).pop, "_flush_streams", None)
 
 
 def _ages(board: Board, node: Node) -> list[str]:

@@ -1,6 +1,5 @@
 """IPython as the engine's host."""
 
-import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from types import FunctionType
@@ -89,16 +88,6 @@ class ShellHost(Host):
 
         publisher.publish, publisher.clear_output = publish, clear_output
         undo.callback(vars(publisher).update, publish=real_publish, clear_output=real_clear)
-        if self.kernel is not None:
-            publisher._flush_streams = _flush_pending_text
-            undo.callback(vars(publisher).pop, "_flush_streams", None)
-
-
-def _flush_pending_text() -> None:
-    """ipykernel waits for its IO thread twice before each display, even if nothing was printed."""
-    for stream in (sys.stdout, sys.stderr):
-        if getattr(stream, "_flush_pending", True):
-            stream.flush()
 
 
 def _leaves_frames_to_pandas(display: Any) -> bool:

@@ -67,6 +67,8 @@ class Notebook:
         # IPython wraps the streams for the length of each cell; this lands between two cells.
         if host.kernel is not None:
             host.call_soon(route_streams)
+        if hasattr(shell.display_pub, "_flush_streams"):
+            self.cells.skip_idle_flushes(undo)
         vars(builtins)[HOOK] = self.plain.before
         # The rest of the cell that unloads the extension still calls it.
         undo.callback(vars(builtins).update, {HOOK: id})

@@ -61,6 +61,30 @@ def test_a_report_sorts_the_nodes_by_what_became_of_them(canvas):
         canvas["c"]
 
 
+def test_brief_nodes_need_no_threads_and_wait_for_no_slow_node(canvas):
+    threads, all_done = {}, threading.Event()
+
+    def note(event):
+        if isinstance(event, NodeChanged) and event.state == "success":
+            threads[event.name] = threading.current_thread()
+            if len(threads) == 4:
+                all_done.set()
+
+    canvas.subscribe(note)
+    for name, body in {"a": "1", "b": "a + 1", "c": "a + 2", "d": "a + 3"}.items():
+        canvas.add(name, body)
+    canvas.refresh()
+    assert set(threads.values()) == {threading.current_thread()}
+
+    threads.clear()
+    all_done.clear()
+    canvas.namespace["wait"] = lambda: all_done.wait(60)
+    canvas.add("a", "2")
+    canvas.add("slow", "import signal\nwait()")  # which takes the calling thread
+    canvas.refresh()
+    assert canvas["slow"] is True
+
+
 def test_a_second_refresh_joins_the_run(canvas, gates, started):
     canvas.add("slow", GATED + "1")
     first = canvas.start()

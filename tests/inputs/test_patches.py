@@ -1,5 +1,7 @@
 """A library that the user's code has changed, or that pandas loads for itself."""
 
+from functools import partial
+
 import pandas as pd
 import pytest
 
@@ -37,3 +39,12 @@ def test_an_optional_dependency_of_pandas_is_an_input(canvas, cell, monkeypatch)
     version = Module.version
     monkeypatch.setattr(Module, "version", lambda m: "99" if m.key == "openpyxl" else version(m))
     assert canvas.refresh().executed == ["sheet"]
+
+
+def test_a_remote_node_refuses_a_patch_that_its_worker_lacks(canvas, cell, cluster, monkeypatch):
+    cell()
+    canvas.use(cluster.client)
+    monkeypatch.setattr(pd, "to_numeric", partial(pd.to_numeric, errors="coerce"))
+    canvas.add("number", "pd.to_numeric('1')", remote=True)
+    assert canvas.refresh().failed == ["number"]
+    assert canvas.view("number").reason.startswith("`pandas.to_numeric` is patched in this kernel")

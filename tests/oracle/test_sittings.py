@@ -30,8 +30,14 @@ def test_no_sitting_leaves_a_wrong_value_a_stuck_node_or_a_needless_run():
         (Variables, "forget", lambda *_: None, "wrong value"),
         (Reading, "parents_intact", lambda _: True, "wrong value"),
         (Store, "traces", lambda *_: [], "needless run"),
+        (recall.Recall, "_key", lambda _, term, operands: term.code, "wrong value"),
     ],
-    ids=["changes in place are missed", "writes to a parent are missed", "stored runs are missed"],
+    ids=[
+        "changes in place are missed",
+        "writes to a parent are missed",
+        "stored runs are missed",
+        "columns are kept blindly",
+    ],
 )
 def test_a_planted_bug_is_caught(monkeypatch, owner, method, planted, complaint):
     monkeypatch.setattr(owner, method, planted)

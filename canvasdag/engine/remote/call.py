@@ -31,6 +31,7 @@ from canvasdag.engine.workshop import Workshop
 from canvasdag.errors import BodyError
 from canvasdag.inputs.base import MISSING
 from canvasdag.inputs.modules import Module
+from canvasdag.inputs.patches import LIBRARYS_OWN, Member
 from canvasdag.inputs.reach import NOTHING
 from canvasdag.inputs.settings import PandasBehaviour, PandasOption, Region
 from canvasdag.inputs.variables import Variable
@@ -129,6 +130,12 @@ class RemoteCall:
         if declaration.kind == "python":
             declaration = replace(declaration, code=shop.host.transform(declaration.code))
         inputs = reading.recorder.inputs.items()
+        for source, digest in inputs:
+            if isinstance(source, Member) and digest != LIBRARYS_OWN:
+                raise BodyError(
+                    f"`{source.key}` is patched in this kernel, which a worker would not see."
+                    " Use a helper function instead, or leave out --remote."
+                )
         order = Order(
             token=uuid.uuid4().hex,
             topic=self._cluster.topic,
