@@ -9,6 +9,7 @@ from types import ModuleType
 import pandas as pd
 
 from canvasdag.engine.events import NodeChanged, State
+from canvasdag.engine.loans import Loans
 from canvasdag.engine.node import Node
 from canvasdag.engine.outputs import open_log
 from canvasdag.engine.recall import Recall
@@ -26,20 +27,13 @@ from canvasdag.inputs.tracking import record_watched
 from canvasdag.inputs.variables import Column, Variable, matching_columns
 from canvasdag.store import MissingValueError, Output, Product, Trace
 from canvasdag.values import (
-    Findings,
-    Fingerprint,
-    SqlTable,
     describe,
     fingerprint,
-    intact,
     isolate,
     present,
-    shares_memory,
 )
 from canvasdag.values.cells import SCALARS
 
-_Checkable = tuple[object, Fingerprint, Collection[str] | None]
-_SHAREABLE = (pd.DataFrame, pd.Series, dict, list, tuple)
 FEW_ROWS = 20_000
 
 current_reading: ContextVar["Reading | None"] = ContextVar("canvasdag_reading", default=None)
@@ -67,25 +61,22 @@ class Reading:
         self.recall: Recall | None = None
         self._last = node.last
         self._remote = node.declaration.remote
-        self.deep = node.program.writes_through or node.needs_copies or bool(node.effects)
-        self._borrowed: dict[str, _Checkable] = {}
-        self._shared: list[_Checkable] = []
-        self._copied: list[_Checkable] = []
-        self._alone, self._shares_before, self._verified = True, 0, False
+        deep = node.program.writes_through or node.needs_copies or bool(node.effects)
+        self.loans = Loans(shop.memory, shop.host.namespace, deep=deep)
         self._bound: dict[str, bool] = {}
         self._unseen: list[Callable[[], None]] = []
         self._record(survey.names, survey.reach)
         is_proven = node.program.within_pandas and not self.recorder.volatile
-        self._is_harmless = is_proven and all(map(self._is_inert, survey.names))
+        self.loans.harmless = is_proven and all(map(self._is_inert, survey.names))
         sizes = [shop.scene.product(n).rows or 0 for n in survey.names if n in self._board.owners]
-        self.is_small = self._is_harmless and sum(sizes) <= FEW_ROWS
+        self.is_small = self.loans.harmless and sum(sizes) <= FEW_ROWS
         """It is a little work in pandas, which never waits and hardly lets go of the GIL."""
         if node.declaration.no_cache:
             self.recorder.mark_volatile("is --no-cache")
 
     def begin(self) -> None:
         """The slower preparations, which need no lock."""
-        self._shares_before, self._alone = self._shop.memory.shares, not self._shop.memory.sharers
+        self.loans.begin()
         self._look_outside()
         if not self._remote:
             record_watched(self.node.declaration.watch, self.recorder)
@@ -94,12 +85,8 @@ class Reading:
 
     def end(self) -> None:
         self.finished = True
-        if self._shared and not self._verified:
-            self._shop.memory.distrust()
-        self._shop.memory.sharers.discard(self)
-        # A run is part of a cycle, which would keep its parents until the next collection.
-        self._borrowed, self._shared, self._copied, self.rows = {}, [], [], {}
-        self.recall = None
+        self.loans.end()
+        self.rows, self.recall = {}, None
         for name, was_bound in self._bound.items():  # a helper may have changed the variable
             with self._board.lock, suppress(NeedsNode, CanvasError):
                 self._shop.supply.pinned[name] -= 1
@@ -111,19 +98,6 @@ class Reading:
     def cancelled(self) -> bool:
         return self.stopper.cancelled
 
-    def parents_intact(self) -> bool:
-        """Whether no write reached what this run read, from itself or from a run beside it."""
-        memory, findings = self._shop.memory, Findings(self._shop.host.namespace)
-        was_alone = self._alone and memory.shares - self._shares_before == len(self._shared)
-        exposed = {id(c[0]): c for c in [*self._shared, *(() if was_alone else self._copied)]}
-        self._verified = all(
-            intact(value, print_, columns, findings) for value, print_, columns in exposed.values()
-        )
-        return self._verified
-
-    def known_values(self) -> list[tuple[object, Fingerprint]]:
-        return [(value, print_) for value, print_, _ in self._borrowed.values()]
-
     def find_table(self, written: str) -> str | None:
         with self._board.lock:
             return self.node.tables.get(written) or self._board.find_table(written, self.node)
@@ -133,10 +107,11 @@ class Reading:
             stored = self.borrow(name)
             if name in self.rows:
                 return isolate(stored, self._shop.host.namespace, True)
-            if name not in self._borrowed:
+            loans = self.loans
+            if name not in loans.by_name:
                 return stored
-            self._note_lent(*self._borrowed[name])
-            return self._shop.supply.view(name, stored, deep=self.deep, harmless=self._is_harmless)
+            loans.note_view(loans.by_name[name])
+            return self._shop.supply.view(name, stored, deep=loans.deep, harmless=loans.harmless)
 
     def borrow(self, name: str) -> object:
         if name in self.rows:
@@ -147,9 +122,7 @@ class Reading:
                 print_ = self._shop.scene.product(name).fingerprint
                 columns = self.columns_of(name)
                 stored = self._shop.supply.stored(name, columns)
-                self._borrowed[name] = stored, print_, columns
-                if isinstance(stored, _SHAREABLE):
-                    self._copied.append((stored, print_, columns))
+                self.loans.borrow(name, (stored, print_, columns))
                 return stored
             if name in self._shop.host.namespace and name not in self._board.owners:
                 value = self._shop.host.namespace[name]
@@ -221,7 +194,7 @@ class Reading:
     def column_memo(self) -> Recall | None:
         if not (self.rows or self.is_small):
             last = None if self._forced else self._last
-            self.recall = Recall(last, self.recorder, self.known_values, self._lend_column)
+            self.recall = Recall(last, self.recorder, self.loans)
         return self.recall
 
     def show(self, value: object) -> None:
@@ -263,33 +236,6 @@ class Reading:
         for other in survey.indirect - indirect:
             self._read_global(other)
 
-    def _note_lent(
-        self, stored: object, print_: Fingerprint, columns: Collection[str] | None
-    ) -> None:
-        """The body gets a view of this value, which the end of the run may have to check."""
-        seen = present(stored)  # which gives a SQL table its `lent`
-        is_shared = not (self.deep or self._is_harmless) and shares_memory(seen)
-        lent = stored.lent if isinstance(stored, SqlTable) else None
-        if is_shared:
-            self._shop.memory.sharers.add(self)
-            self._shop.memory.shares += 1
-            self._shared.append((*(lent or (stored, print_)), columns))
-        elif lent:
-            self._copied.append((*lent, columns))
-
-    def _lend_column(self, product: Product, label: str) -> object:
-        memory = self._shop.memory
-        try:
-            stored = memory.get(product, [label]) if memory.holds(product, [label]) else None
-        except MissingValueError:
-            return None
-        if stored is not None:
-            checkable = stored, product.fingerprint, [label]
-            self._borrowed[f"{product.fingerprint.digest} {label}"] = checkable
-            self._copied.append(checkable)
-            self._note_lent(*checkable)
-        return isolate(stored, self._shop.host.namespace, self.deep)
-
     def _read_global(self, name: str) -> None:
         with recording(None):
             self.read_name(name)
@@ -320,10 +266,7 @@ class Reading:
             supply.pinned[name] += 1
             # Nothing checks the variable's buffers afterwards, so the helper gets a real copy.
             binding = supply.bind(name, deep=True)
-            if isinstance(binding.source, _SHAREABLE):
-                self._copied.append((binding.source, binding.product.fingerprint, None))
-            elif isinstance(binding.source, SqlTable) and binding.source.lent:
-                self._copied.append((*binding.source.lent, None))
+            self.loans.note_copy(binding.source, binding.product.fingerprint)
 
     def _record(self, names: Collection[str], reach: Reach) -> None:
         recorder, owners = self.recorder, self._board.owners

@@ -2,11 +2,12 @@
 
 import builtins
 import sys
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any
 
 import pandas as pd
 
+from canvasdag.engine.loans import Loans
 from canvasdag.engine.outputs import open_log
 from canvasdag.inputs.patches import Member
 from canvasdag.inputs.recorder import Recorder
@@ -34,15 +35,8 @@ _TOOLS = {id(pd): "pd"} | {id(getattr(builtins, name)): name for name in _BUILTI
 class Recall:
     """The ColumnMemo of one run."""
 
-    def __init__(
-        self,
-        last: Trace | None,
-        recorder: Recorder,
-        known: Callable[[], Known],
-        lend: Callable[[Product, str], Any],
-    ) -> None:
-        """`lend` gives a frame of one column of a value, or None if that is not in memory."""
-        self._last, self._recorder, self._known, self._lend = last, recorder, known, lend
+    def __init__(self, last: Trace | None, recorder: Recorder, loans: Loans) -> None:
+        self._last, self._recorder, self._loans = last, recorder, loans
         self._made: dict[str, tuple[Fingerprint, Hashable]] = {}
         self._prints = 0
         self.kept: list[str] = []
@@ -57,8 +51,8 @@ class Recall:
         if key not in last.terms:
             return None
         product, label, name = last.products[last.terms[key][0]], *last.terms[key][1:]
-        frame, whole = self._lend(product, label), product.fingerprint
-        if frame is None or whole.columns is None:
+        frame, whole = self._loans.take_column(product, label), product.fingerprint
+        if not isinstance(frame, pd.DataFrame) or whole.columns is None:
             return None
         self._made[key] = Fingerprint("", {_LABEL: whole.columns[label]}, whole.rows), name
         self.kept.append(label)
@@ -70,7 +64,11 @@ class Recall:
         # A warning that it printed would be missing from the next run's outputs.
         if seconds < SLOW_SECONDS or type(value) is not pd.Series or self._prints != _prints():
             return
-        operands, made, known = _narrowed(term, operands), value.to_frame(_LABEL), self._known()
+        operands, made, known = (
+            _narrowed(term, operands),
+            value.to_frame(_LABEL),
+            self._loans.known(),
+        )
         if seconds < PAYOFF * sum(_effort(each, known) for each in (*operands, made)):
             return
         is_plain_column = is_plain_frame(value) and type(value.name) in (str, type(None))
@@ -106,7 +104,7 @@ class Recall:
         digests = []
         for value in operands:
             if is_plain_frame(value) or is_plain([value], (tuple, list, dict)):
-                digests.append(fingerprint(value, known=self._known()).digest)
+                digests.append(fingerprint(value, known=self._loans.known()).digest)
             elif id(value) in _TOOLS:
                 digests.append(_TOOLS[id(value)])
             else:

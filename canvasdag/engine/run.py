@@ -103,7 +103,7 @@ class Run:
             if self._variables_moved():
                 return Again()
             # In the background, cells could see what it writes to a parent before it is checked.
-            self.reading.deep |= not self.attended
+            self.reading.loans.deep |= not self.attended
             self.reading.begin()
             if self.shareable:
                 claim = self._claim()
@@ -205,7 +205,7 @@ class Run:
         else:
             outcome = self._file(values, mutated, duration)
         # Last, because the result may share its parents' buffers.
-        return outcome if self.reading.parents_intact() else Again(altered=True)
+        return outcome if self.reading.loans.are_intact() else Again(altered=True)
 
     def _settle_inputs(self) -> list[str] | Again:
         """Check the inputs again, and return the variables that the run changed."""
@@ -257,7 +257,7 @@ class Run:
                 continue
             if any(self.reading.plain.values()):
                 values[name] = value = isolate(value, namespace)  # it may be part of a variable
-            look = look_at(value, namespace, self.reading.known_values())
+            look = look_at(value, namespace, self.reading.loans.known())
             print_ = look.fingerprint
             if look.obstacle or look.connections:
                 obstacles[name] = look.obstacle or "a database connection"

@@ -6,8 +6,8 @@ import uuid
 import weakref
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, repeat
-from operator import countOf, is_
+from itertools import chain
+from operator import countOf
 from typing import Any
 
 import numpy as np
@@ -76,46 +76,6 @@ def immutable_survey(cells: np.ndarray) -> Survey | None:
     """None if a cell can change in place, which the first few mostly show."""
     found = survey(cells) if is_plain(cells[:_GLIMPSE]) else None
     return found if found and found.immutable else None
-
-
-class Identities:
-    """Tells whether an object stands in two places. A set of their ids is ten times slower."""
-
-    def __init__(self) -> None:
-        self._ids: list[np.ndarray] = []
-
-    def add(self, items: list[Any]) -> bool:
-        """Note these, and say whether they differ from each other."""
-        self._ids.append(np.fromiter(map(id, items), np.uintp, len(items)))
-        return _all_differ(self._ids[-1])
-
-    def all_differ(self) -> bool:
-        return len(self._ids) < 2 or _all_differ(np.concatenate(self._ids))
-
-
-def _all_differ(numbers: np.ndarray) -> bool:
-    numbers.sort()
-    return not np.any(numbers[1:] == numbers[:-1])
-
-
-def copy_flat_cells(cells: Any, seen: Identities) -> np.ndarray | None:
-    """A copy, if the cells hold scalars, and lists or arrays of scalars."""
-    if not (isinstance(cells, np.ndarray) and cells.dtype == object):
-        return None
-    types = list(map(type, cells.tolist()))
-    kinds = set(types) - SCALARS
-    if kinds != {list} and kinds != {np.ndarray}:
-        return None
-    (kind,) = kinds
-    is_holder = np.fromiter(map(is_, types, repeat(kind)), bool, len(cells))
-    holders = cells[is_holder].tolist()
-    inner = holders if kind is list else [array.flat for array in holders if array.dtype.hasobject]
-    if not (seen.add(holders) and SCALARS.issuperset(map(type, chain.from_iterable(inner)))):
-        return None
-    copy_one: Any = list.copy if kind is list else np.ndarray.__copy__
-    copy = cells.copy()
-    copy[is_holder] = np.fromiter(map(copy_one, holders), object, len(holders))
-    return copy
 
 
 def _addresses(cells: np.ndarray) -> str:

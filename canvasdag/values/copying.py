@@ -8,6 +8,8 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import chain, repeat
+from operator import is_
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
@@ -18,6 +20,7 @@ import pyarrow as pa
 from canvasdag.values.cells import SCALARS
 from canvasdag.values.definitions import Namespace, bound_to, home_module, is_defined_here
 from canvasdag.values.digests import try_digest
+from canvasdag.values.identities import Identities
 from canvasdag.values.shapes import is_polars
 from canvasdag.values.sqltable import SqlTable
 from canvasdag.values.storing import recipes
@@ -83,6 +86,26 @@ class Copier:
             return kind
         before = try_digest(kind, self.namespace)
         return current if before and before == try_digest(current, self.namespace) else kind
+
+
+def copy_flat_cells(cells: Any, seen: Identities) -> np.ndarray | None:
+    """A copy, if the cells hold scalars, and lists or arrays of scalars."""
+    if not (isinstance(cells, np.ndarray) and cells.dtype == object):
+        return None
+    types = list(map(type, cells.tolist()))
+    kinds = set(types) - SCALARS
+    if kinds != {list} and kinds != {np.ndarray}:
+        return None
+    (kind,) = kinds
+    is_holder = np.fromiter(map(is_, types, repeat(kind)), bool, len(cells))
+    holders = cells[is_holder].tolist()
+    inner = holders if kind is list else [array.flat for array in holders if array.dtype.hasobject]
+    if not (seen.add(holders) and SCALARS.issuperset(map(type, chain.from_iterable(inner)))):
+        return None
+    copy_one: Any = list.copy if kind is list else np.ndarray.__copy__
+    copy = cells.copy()
+    copy[is_holder] = np.fromiter(map(copy_one, holders), object, len(holders))
+    return copy
 
 
 def _stays_itself(value: Any) -> bool:

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from canvasdag.values import internals
-from canvasdag.values.cells import SCALARS, Identities, copy_flat_cells, immutable_survey, is_plain
-from canvasdag.values.copying import Copier
+from canvasdag.values.cells import SCALARS, immutable_survey, is_plain
+from canvasdag.values.copying import Copier, copy_flat_cells
 from canvasdag.values.definitions import Namespace
 from canvasdag.values.digesting import frames
 from canvasdag.values.digests import digest, new_walk, try_digest
 from canvasdag.values.findings import Findings, Fingerprint, UndigestableError
+from canvasdag.values.identities import Identities
 from canvasdag.values.internals import ARROW_BACKED
 from canvasdag.values.sqltable import SqlTable
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from canvasdag import Canvas
 from canvasdag.engine import reading, recall
 
 ROWS = 120_000
@@ -101,6 +102,17 @@ def test_a_term_that_warns_is_computed_again(edit, monkeypatch):
     monkeypatch.setattr(warnings, "_showwarnmsg_impl", print)
     body = "df.assign(a=df.word.str.contains('(a)b'), b=df.x * 2, n={})"
     assert [edit(body.format(n)) for n in (1, 2)] == ["", "b"]
+
+
+def test_a_lambda_that_another_assign_stores_still_works_and_is_cached(canvas):
+    body = "class Plan(dict):\n    assign = dict\nPlan().assign(f=lambda n: n + 1)"
+    canvas.add("plan", body)
+    canvas.add("two", "plan['f'](1)")
+    assert canvas["two"] == 2
+    canvas.flush()
+    with Canvas(canvas.cache_dir) as restarted:
+        restarted.add("plan", body)
+        assert (restarted.refresh().executed, restarted["plan"]["f"](2)) == ([], 3)
 
 
 def test_a_typing_error_in_between_loses_nothing(edit, canvas):

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from canvasdag.engine import recall
-from canvasdag.engine.reading import Reading
+from canvasdag.engine.loans import Loans
 from canvasdag.inputs.variables import Variables
 from canvasdag.store import Store
 from tests.oracle.sitting import sit
@@ -28,7 +28,7 @@ def test_no_sitting_leaves_a_wrong_value_a_stuck_node_or_a_needless_run():
     ("owner", "method", "planted", "complaint"),
     [
         (Variables, "forget", lambda *_: None, "wrong value"),
-        (Reading, "parents_intact", lambda _: True, "wrong value"),
+        (Loans, "are_intact", lambda _: True, "wrong value"),
         (Store, "traces", lambda *_: [], "needless run"),
         (recall.Recall, "_key", lambda _, term, operands: term.code, "wrong value"),
     ],

@@ -90,10 +90,15 @@ def _wrapped(expression: ast.expr, number: int, term: Term) -> ast.expr:
 class Helper:
     """What wrapped terms call. Its answers are in tuples, because a Series has no truth value."""
 
-    def __init__(self, terms: list[Term], memo: ColumnMemo) -> None:
+    def __init__(self, terms: list[Term], memo: ColumnMemo | None) -> None:
         # Functions that the body defines keep its globals, and must not keep the run.
-        self._terms, self._memo = terms, weakref.ref(memo)
+        self._terms = terms
+        self._memo = weakref.ref(memo) if memo else lambda: None
         self._begun: dict[int, tuple[list[object], float]] = {}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """For a lambda that some other kind of `assign` has stored."""
+        return Helper, ([], None)
 
     def find(self, number: int, operands: Callable[[], list[object]]) -> tuple[object] | None:
         self._begun.pop(number, None)

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from canvasdag.values.cells import SCALARS, Identities, day_numbers, join_text
+from canvasdag.values.cells import SCALARS, day_numbers, join_text
 from canvasdag.values.digesting.hashing import are_atoms
 from canvasdag.values.digesting.walk import Walk
+from canvasdag.values.identities import Identities
 
 _DEEPEST = 12
 _recipe = methodcaller("__reduce_ex__", 4)

@@ -10,8 +10,9 @@ import pandas as pd
 import pyarrow as pa
 
 from canvasdag.values import conversions
-from canvasdag.values.cells import Identities, survey
+from canvasdag.values.cells import survey
 from canvasdag.values.digesting.hashing import encode
+from canvasdag.values.identities import Identities
 
 _NONE = type(None)
 _MARKERS = frozenset({_NONE, float, type(pd.NaT), type(pd.NA)})
