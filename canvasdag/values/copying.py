@@ -70,6 +70,8 @@ class Copier:
 
     def maker(self, value: Any) -> _Maker | None:
         """A way to copy or keep a value that pickle would get wrong or be slow on."""
+        if type(value) in SCALARS:
+            return lambda: value
         if isinstance(value, type):
             return partial(self._current_class, value)
         if type(value) is np.ndarray and not value.dtype.hasobject:
@@ -115,8 +117,7 @@ def _stays_itself(value: Any) -> bool:
         return False  # it follows its class
     widget = getattr(sys.modules.get("ipywidgets"), "Widget", ())
     return (
-        type(value) in SCALARS
-        or type(value) is object  # a sentinel
+        type(value) is object  # a sentinel
         or isinstance(value, (ModuleType, widget, *_IMMUTABLE))
         or recipes.is_cached_function(value)
     )

@@ -8,6 +8,7 @@ from canvasdag.values.definitions import Namespace, is_defined_here
 from canvasdag.values.digesting import code_rules, frames, library_rules, object_rules
 from canvasdag.values.digesting.arrow import fingerprint_table
 from canvasdag.values.digesting.hashing import ATOMS, BYTES_PER_MICROSECOND, hash_plain
+from canvasdag.values.digesting.spelling import digest_spelled, is_long
 from canvasdag.values.digesting.walk import Rule, Walk
 from canvasdag.values.findings import Findings, Fingerprint, UndigestableError
 from canvasdag.values.sqltable import SqlTable
@@ -36,7 +37,9 @@ def fingerprint(
         return fingerprint_table(value.arrow, "sql", findings)
     walk = new_walk(findings)
     if type(value) is not pd.DataFrame:
-        return Fingerprint(walk.digest(value))
+        # Only a whole value is spelled, since a part may share objects with the rest.
+        spelled = digest_spelled([[value]], walk) if is_long(value) else None
+        return Fingerprint(spelled or walk.digest(value))
     return frames.fingerprint_frame(value, walk, _places(value, known))
 
 

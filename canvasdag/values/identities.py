@@ -11,6 +11,9 @@ class Identities:
     def __init__(self) -> None:
         self._ids: list[np.ndarray] = []
 
+    def __bool__(self) -> bool:
+        return bool(self._ids)
+
     def add(self, items: list[Any]) -> bool:
         """Note these, and say whether they differ from each other."""
         self._ids.append(np.fromiter(map(id, items), np.uintp, len(items)))

@@ -47,6 +47,8 @@ def shares_memory(value: object) -> bool:
         return internals.is_big(value) and is_plain_frame(value)
     if _holds_big_frames(value):
         return True
+    if is_plain([value], _HOLDERS):
+        return False
     # What cannot be copied is shared. That is worth saying only if a change to it can be seen.
     return not Copier(None, is_plain_frame).can_copy(value) and bool(try_digest(value, None))
 

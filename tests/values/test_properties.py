@@ -11,7 +11,15 @@ import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from canvasdag.values import SqlTable, digest, fingerprint, isolate, read_value, write_value
+from canvasdag.values import (
+    Findings,
+    SqlTable,
+    digest,
+    fingerprint,
+    isolate,
+    read_value,
+    write_value,
+)
 from tests.values.support import assert_identical
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
@@ -126,12 +134,20 @@ def column_of(cells):
     return pd.Series(np.fromiter(cells, object), dtype=object)
 
 
-@seeded
+@settings(seeded, max_examples=40)
 @given(st.lists(st.lists(NESTED, max_size=3), min_size=8, max_size=8))
 def test_object_cells_share_a_digest_exactly_when_they_print_alike(columns):
     columns += [[cell] for cell in LOOK_ALIKES] + [copy.deepcopy(cells) for cells in columns]
     pairs = {(repr(cells), digest(column_of(cells))) for cells in columns}
+    records = [{"rows": [{"n": n} for n in range(300)] + cells} for cells in columns]
+    pairs |= {(repr(value), digest(value)) for value in records}
     assert len(pairs) == len(dict(pairs)) == len({found for _, found in pairs})
+
+
+def test_long_records_can_change_in_place_and_their_sharing_counts():
+    rows, findings = [{"n": n} for n in range(300)], Findings()
+    assert digest([rows, rows[0]]) != digest([rows, {"n": 0}], findings)
+    assert findings.mutable
 
 
 def test_dates_count_by_value_but_one_list_in_two_cells_is_not_two_lists():

@@ -10,11 +10,10 @@ from canvasdag.values.digesting.hashing import (
     ATOMS,
     BYTES_PER_MICROSECOND,
     Hasher,
-    encode,
     hash_bytes,
     hash_plain,
 )
-from canvasdag.values.digesting.spelling import Speller, TangledError
+from canvasdag.values.digesting.spelling import digest_spelled
 from canvasdag.values.digesting.walk import Walk
 
 _SLAB_BYTES = 1 << 19  # small enough to stay in the processor's cache between passes
@@ -85,20 +84,14 @@ def _canonical(array: np.ndarray) -> np.ndarray:
 
 def _digest_cells(cells: np.ndarray, walk: Walk) -> str:
     walk.findings.weight += 2 + len(cells) // 20
-    if not (found := immutable_survey(cells)):
-        return _spell(cells, walk)
-    if found.digest is None:
-        found.digest = _spell(cells, walk.aside(), atoms=found.kinds <= ATOMS)
-    return found.digest
-
-
-def _spell(cells: np.ndarray, walk: Walk, *, atoms: bool = False) -> str:
-    hasher, speller = Hasher(b"cells"), Speller(walk)
-    try:
-        for items in pieces_of(cells):
-            hasher.update(encode(items if atoms else speller.spell(items)))
-        speller.finish()
-    except TangledError:
-        return walk.digest(cells.tolist())
-    walk.findings.weight += speller.count // 10
-    return hasher.hexdigest()
+    found = immutable_survey(cells)
+    if found and found.digest:
+        return found.digest
+    if found and found.kinds <= ATOMS:
+        digest = hash_plain([hash_plain(items) for items in pieces_of(cells)])
+    else:
+        walk = walk.aside() if found else walk
+        digest = digest_spelled(pieces_of(cells), walk) or walk.digest(cells.tolist())
+    if found:
+        found.digest = digest
+    return digest

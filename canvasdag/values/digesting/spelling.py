@@ -3,7 +3,7 @@
 import datetime as dt
 import decimal
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import chain, compress, repeat
 from operator import attrgetter, is_, methodcaller
 from typing import Any
@@ -12,11 +12,13 @@ import numpy as np
 import pandas as pd
 
 from canvasdag.values.cells import SCALARS, day_numbers, join_text
-from canvasdag.values.digesting.hashing import are_atoms
+from canvasdag.values.digesting.hashing import Hasher, are_atoms, encode
 from canvasdag.values.digesting.walk import Walk
 from canvasdag.values.identities import Identities
 
 _DEEPEST = 12
+_LONG = 256
+_HOLDERS = (tuple, list, dict)
 _recipe = methodcaller("__reduce_ex__", 4)
 
 
@@ -33,16 +35,45 @@ _NUMBERS = frozenset(np.dtype(code).type for code in "?bBhHiIlLqQefd")
 _ZONES = ("datetime", "zoneinfo")
 
 
-class TangledError(Exception):
+class _TangledError(Exception):
     """It takes a walk: an object is unusual, or is mutable and stands in two places."""
 
 
-class Speller:
-    """For the pieces of one array."""
+def digest_spelled(pieces: Iterable[list[Any]], walk: Walk) -> str | None:
+    """A digest of the items of these lists, or None if it takes a walk."""
+    hasher, speller = Hasher(b"spelled"), _Speller(walk)
+    try:
+        for items in pieces:
+            hasher.update(encode(speller.spell(items)))
+    except _TangledError:
+        return None
+    if not speller.mutable.all_differ():
+        return None
+    walk.findings.mutable |= bool(speller.mutable)
+    walk.findings.weight += speller.count // 10
+    return hasher.hexdigest()
 
+
+def is_long(value: Any) -> bool:
+    """Whether it is, or directly holds, a long container of more than atoms, such as records."""
+    if type(value) not in _HOLDERS:
+        return False
+    parts = [value] if len(value) >= _LONG else _items_of(value)
+    return any(
+        type(part) in _HOLDERS and len(part) >= _LONG and not are_atoms(_items_of(part))
+        for part in parts
+    )
+
+
+def _items_of(holder: Any) -> Iterable[Any]:
+    items: Iterable[Any] = holder.values() if type(holder) is dict else holder
+    return items
+
+
+class _Speller:
     def __init__(self, walk: Walk) -> None:
         self._walk = walk
-        self._mutable = Identities()
+        self.mutable = Identities()
         self.count = 0
 
     def spell(self, items: list[Any], depth: int = 0) -> object:
@@ -55,15 +86,11 @@ class Speller:
         types = list(map(type, items))
         kinds = {kind: number for number, kind in enumerate(dict.fromkeys(types))}
         if depth > _DEEPEST:
-            raise TangledError
+            raise _TangledError
         if len(kinds) == 1:
             return types[0].__module__, types[0].__name__, self._alike(items, depth + 1)
         groups = (list(compress(items, map(is_, types, repeat(kind)))) for kind in kinds)
         return list(map(kinds.get, types)), [self.spell(group, depth) for group in groups]
-
-    def finish(self) -> None:
-        if not self._mutable.all_differ():
-            raise TangledError
 
     def _alike(self, items: list[Any], depth: int) -> object:
         kind = type(items[0])
@@ -75,7 +102,7 @@ class Speller:
             return self.spell(list(map(_CONTENT[kind], items)), depth)
         if kind is np.ndarray:
             return self._arrays(items, depth)
-        if kind in (tuple, list, dict):
+        if kind in _HOLDERS:
             if kind is not tuple:
                 self._meet_once(items)
             values = chain.from_iterable(map(dict.values, items)) if kind is dict else ()
@@ -85,7 +112,7 @@ class Speller:
             distinct = dict(zip(map(id, items), items, strict=True))
             digests = {key: self._walk.aside().digest(item) for key, item in distinct.items()}
             return list(map(digests.get, map(id, items)))
-        raise TangledError
+        raise _TangledError
 
     def _arrays(self, items: list[np.ndarray], depth: int) -> object:
         """Arrow gives a column of lists as these."""
@@ -93,11 +120,14 @@ class Speller:
         forms = set(map(attrgetter("ndim", "dtype"), items))
         dimensions, dtype = forms.pop()
         if forms or dimensions != 1 or not (dtype.kind == "O" or dtype.type in _NUMBERS):
-            raise TangledError
+            raise _TangledError
+        lengths = list(map(len, items))
+        if sum(lengths) > _LONG * len(items):
+            raise _TangledError  # a walk hashes long arrays where they are
         joined = np.concatenate(items)
         content = self.spell(joined.tolist(), depth) if dtype.kind == "O" else joined.tobytes()
-        return dtype.str, list(map(len, items)), content
+        return dtype.str, lengths, content
 
     def _meet_once(self, items: list[Any]) -> None:
-        if not self._mutable.add(items):
-            raise TangledError
+        if not self.mutable.add(items):
+            raise _TangledError
