@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 from itertools import count
-from statistics import median
+from statistics import mean, median
 
 import pandas as pd
 
@@ -117,7 +117,9 @@ def large_graphs():
 
     for shape, body in shapes.items():
         steps = ("declare", "refresh and write", "no-op refresh")
-        for step, *times in zip(steps, per_node(body, 10_000), per_node(body, 1000), strict=True):
+        # Ten small graphs, since a single one mostly escapes a full garbage collection.
+        small = map(mean, zip(*(per_node(body, 1000) for _ in range(10)), strict=True))
+        for step, *times in zip(steps, per_node(body, 10_000), small, strict=True):
             report(
                 f"{shape}, {step}, 1,000 nodes of 10,000", *(t * 1000 for t in times), "1,000 alone"
             )

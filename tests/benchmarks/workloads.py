@@ -52,6 +52,22 @@ def tickets(rows):
     )
 
 
+def orders(rows):
+    rng = np.random.default_rng(5)
+    placed = pd.to_datetime(rng.integers(1_700_000_000, 1_730_000_000, rows), unit="s", utc=True)
+    return pd.DataFrame(
+        {
+            "placed": placed,
+            "day": placed.date,
+            "customer": rng.integers(0, 50_000, rows),
+            "kind": pd.Categorical.from_codes(rng.integers(0, 5, rows), list("abcde")),
+            "items": pd.Series(rng.integers(0, 9, rows), dtype="Int64").replace(0, pd.NA),
+            "price": rng.random(rows) * 100,
+            "zone": np.array(["north", "south", "east", "west"])[rng.integers(0, 4, rows)],
+        }
+    )
+
+
 WORKLOADS = {
     "long": Workload(
         real_flights,
@@ -123,6 +139,30 @@ WORKLOADS = {
             "same output": ("tidy", "str.strip()", "str.rstrip()"),
             "filter": ("slow", "> 30", "> 120"),
             "new column": ("tagged", "assign(", "assign(hours=slow.minutes / 60, "),
+        },
+    ),
+    "mixed": Workload(
+        orders,
+        {
+            "raw": "pd.read_parquet('data.parquet')",
+            "valid": "raw.query('price > 1').dropna(subset=['items']).reset_index(drop=True)",
+            "habits": "valid.groupby('customer').price.agg(['mean', 'size'])",
+            "joined": "valid.merge(habits, left_on='customer', right_index=True)",
+            "rich": "joined.assign(total=joined['items'] * joined.price,"
+            " hour=joined.placed.dt.hour, big=np.where(joined.price > joined['mean'], 'y', 'n'))",
+            "grid": "rich.pivot_table(index='zone', columns='kind', values='total', aggfunc='sum')",
+            "daily": "rich.set_index('placed').total.resample('D').sum().to_frame()",
+            "top": "rich.sort_values('total').tail(20)[['customer', 'total']]",
+            "smooth": "daily.rolling(7).mean()",
+            "hours": "rich.groupby(['hour', 'big']).price.mean().unstack()",
+        },
+        ["grid", "top", "smooth", "hours"],
+        {
+            "comment": ("valid", "True)", "True)  # paid for"),
+            "leaf": ("smooth", "7", "14"),
+            "same output": ("habits", "'size'])", "'size']).copy()"),
+            "filter": ("valid", "> 1", "> 20"),
+            "new column": ("rich", "assign(", "assign(tax=joined.price / 5, "),
         },
     ),
     "sql": Workload(
