@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import partial
 from typing import TypeVar
 
 from canvasdag.engine.board import Board
@@ -91,13 +91,10 @@ class Engine:
         Heavy variables are checked if `named`, or if the `needed` nodes (None: all) rest on them.
         """
 
-        @cache
-        def upstream() -> set[str]:
-            names = {node.name for node in needed or ()}
-            return names | self.board.dag.ancestors(names)
+        goals = {node.name for node in needed or ()}
 
         def matters(readers: Collection[Node]) -> bool:
-            return needed is None or any(reader.name in upstream() for reader in readers)
+            return needed is None or bool(self.board.dag.path([r.name for r in readers], goals))
 
         with self.changing():
             return self.scheduler.inputs_changed(self.shop.watch.sweep(named, matters))
