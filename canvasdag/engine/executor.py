@@ -68,10 +68,8 @@ class Executor:
             caller_is_near = self.callers and (self._inline is None or self._inline.brief)
             spared = self._exclusive or (caller_is_near and self._brief)
             while self._spare() > bool(spared and not self._inline):
-                run = (None if caller_is_near else self._pop(self._brief)) or self._pop(
-                    self._shared
-                )
-                if run is None:
+                brief = None if caller_is_near else self._pop(self._brief)
+                if (run := brief or self._pop(self._shared)) is None:
                     break
                 self._start(run)
                 _spawn(run, partial(self._work, run))
@@ -88,9 +86,9 @@ class Executor:
             return None
         run = self._pop(self._exclusive)
         if run is None and caller is not None:
-            run = self._pop(self._brief) or (
-                self._pop(self._shared) if self._is_for(caller) else None
-            )
+            run = self._pop(self._brief)
+            if run is None and self._is_for(caller):
+                run = self._pop(self._shared)
         if run is not None:
             run.on_calling_thread, self._inline = True, run
             self._start(run)

@@ -64,11 +64,8 @@ class Recall:
         # A warning that it printed would be missing from the next run's outputs.
         if seconds < SLOW_SECONDS or type(value) is not pd.Series or self._prints != _prints():
             return
-        operands, made, known = (
-            _narrowed(term, operands),
-            value.to_frame(_LABEL),
-            self._loans.known(),
-        )
+        operands, made = _narrowed(term, operands), value.to_frame(_LABEL)
+        known = self._loans.known()
         if seconds < PAYOFF * sum(_effort(each, known) for each in (*operands, made)):
             return
         is_plain_column = is_plain_frame(value) and type(value.name) in (str, type(None))

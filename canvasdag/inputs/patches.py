@@ -24,7 +24,9 @@ def members_named(facts: CodeFacts, scope: Mapping[str, object]) -> Iterator[str
     roots = [*map(scope.get, words), *map(sys.modules.get, sorted(facts.imports))]
     modules = list(dict.fromkeys(root for root in roots if isinstance(root, ModuleType)))
     for module in modules:
-        members = {} if is_users(vars(module)) else vars(module)
+        members = vars(module)
+        if members.get("__spec__") is None or is_users(members):
+            continue  # a local module is tracked whole
         for word in words:
             if isinstance(member := members.get(word), ModuleType):
                 modules += [member] * (member not in modules)

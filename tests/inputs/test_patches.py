@@ -1,6 +1,8 @@
 """A library that the user's code has changed, or that pandas loads for itself."""
 
+import sys
 from functools import partial
+from types import ModuleType
 
 import pandas as pd
 import pytest
@@ -28,6 +30,13 @@ def test_a_patch_reaches_the_nodes_that_name_it(canvas, cell, body, owner, name,
         assert (canvas.check(), canvas["user"]) == (["user"], 7)
         assert "a patch that cannot be followed" in canvas.why("user")
     assert (canvas.refresh().executed, canvas["user"]) == ([], 5)
+
+
+def test_a_function_in_a_module_made_by_hand_is_no_patch(canvas, cell, monkeypatch):
+    monkeypatch.setitem(sys.modules, "handmade", module := ModuleType("handmade"))
+    cell("handmade.five = lambda: 5", handmade=module, __name__="__main__")
+    canvas.add("five", "handmade.five()")
+    assert [canvas.refresh().executed for _ in range(2)] == [["five"], []]
 
 
 def test_an_optional_dependency_of_pandas_is_an_input(canvas, cell, monkeypatch):
