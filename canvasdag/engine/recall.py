@@ -15,7 +15,7 @@ from canvasdag.inputs.variables import Variable
 from canvasdag.kinds.protocol import Term
 from canvasdag.store import Product, Trace
 from canvasdag.values import Fingerprint, digest, fingerprint, project
-from canvasdag.values.cells import is_plain
+from canvasdag.values.cells import HOLDERS, is_plain
 from canvasdag.values.digests import effort
 from canvasdag.values.internals import added_attributes
 from canvasdag.values.isolation import is_plain_frame
@@ -100,7 +100,7 @@ class Recall:
     def _key(self, term: Term, operands: Sequence[object]) -> str | None:
         digests = []
         for value in operands:
-            if is_plain_frame(value) or is_plain([value], (tuple, list, dict)):
+            if is_plain_frame(value) or is_plain([value], HOLDERS):
                 digests.append(fingerprint(value, known=self._loans.known()).digest)
             elif id(value) in _TOOLS:
                 digests.append(_TOOLS[id(value)])

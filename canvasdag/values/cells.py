@@ -21,6 +21,7 @@ SCALARS = (
     | {pd.Timestamp, pd.Timedelta, pd.Period, pd.Interval, type(pd.NaT), type(pd.NA)}
     | set(np.sctypeDict.values()) - {np.void, np.object_}
 )
+HOLDERS = (dict, list, tuple)
 _WORTH_REMEMBERING = 2_000
 _CELLS_AT_ONCE = 1 << 14
 _DEEPEST = 9
@@ -36,6 +37,12 @@ class Survey:
 
 # Each entry keeps its cells alive, so an equal address means the same immutable object.
 _surveys: dict[int, dict[object, tuple[str, np.ndarray, Survey]]] = {}
+
+
+def items_of(holder: Any) -> Iterable[Any]:
+    """The items of a list or tuple, or the values of a dict."""
+    items: Iterable[Any] = holder.values() if type(holder) is dict else holder
+    return items
 
 
 def is_plain(items: Iterable[object], holders: tuple[type, ...] = (tuple,)) -> bool:

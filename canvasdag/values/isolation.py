@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from canvasdag.values import internals
-from canvasdag.values.cells import SCALARS, immutable_survey, is_plain
+from canvasdag.values.cells import HOLDERS, SCALARS, immutable_survey, is_plain, items_of
 from canvasdag.values.copying import Copier, copy_flat_cells
 from canvasdag.values.definitions import Namespace
 from canvasdag.values.digesting import frames
@@ -16,8 +16,6 @@ from canvasdag.values.findings import Findings, Fingerprint, UndigestableError
 from canvasdag.values.identities import Identities
 from canvasdag.values.internals import ARROW_BACKED
 from canvasdag.values.sqltable import SqlTable
-
-_HOLDERS = (dict, list, tuple)
 
 
 def isolate(value: object, namespace: Namespace = None, deep: bool = False) -> object:
@@ -47,7 +45,7 @@ def shares_memory(value: object) -> bool:
         return internals.is_big(value) and is_plain_frame(value)
     if _holds_big_frames(value):
         return True
-    if is_plain([value], _HOLDERS):
+    if is_plain([value], HOLDERS):
         return False
     # What cannot be copied is shared. That is worth saying only if a change to it can be seen.
     return not Copier(None, is_plain_frame).can_copy(value) and bool(try_digest(value, None))
@@ -94,15 +92,15 @@ def _columns_intact(
 
 def _holds_big_frames(value: Any) -> bool:
     """Whether it is a dict, list or tuple of frames and plain data, and some frame is big."""
-    if type(value) not in _HOLDERS:
+    if type(value) not in HOLDERS:
         return False
-    items = value.values() if type(value) is dict else value
+    items = items_of(value)
     if not {pd.DataFrame, pd.Series}.intersection(map(type, items)):
         return False
     tables = [item for item in items if is_plain_frame(item)]
     ids = set(map(id, tables))
     rest = [item for item in items if id(item) not in ids]
-    return is_plain(rest, _HOLDERS) and any(map(internals.is_big, tables))
+    return is_plain(rest, HOLDERS) and any(map(internals.is_big, tables))
 
 
 def is_plain_frame(value: Any) -> bool:
@@ -116,7 +114,7 @@ def _is_bare_frame(value: Any) -> bool:
     """The same, leaving aside what its columns hold."""
     if type(value) not in (pd.DataFrame, pd.Series) or internals.added_attributes(value):
         return False
-    if value.attrs and not is_plain([value.attrs], (*_HOLDERS, set)):
+    if value.attrs and not is_plain([value.attrs], (*HOLDERS, set)):
         return False
     return all(_has_plain_cells(array) for axis in value.axes for array in _arrays_in(axis))
 

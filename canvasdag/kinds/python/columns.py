@@ -143,7 +143,11 @@ class _Body:
             return call
         elif method == "reset_index" and not call.args and _is_just_drop(options):
             return call
-        elif method == "pivot_table" and not call.args and _is_text(options.get("values")):
+        elif (
+            method == "pivot_table"
+            and not call.args
+            and _text_of(options.get("values")) is not None
+        ):
             for keyword in options.keys() & ("values", "index", "columns"):
                 self._select(options[keyword])
             return None
@@ -157,9 +161,9 @@ class _Body:
 
     def _query(self, condition: ast.expr) -> None:
         """Any word may be a column. A variable must come from outside, and is followed there."""
-        text = str(ast.literal_eval(condition)) if _is_text(condition) else "`"
-        is_own = (word in self._stores or word in self._frames for word in AT_WORD.findall(text))
-        if "`" in text or not text.isascii() or any(is_own):
+        if (text := _text_of(condition)) is None or "`" in text or not text.isascii():
+            raise _UnprovenError
+        if any(word in self._stores or word in self._frames for word in AT_WORD.findall(text)):
             raise _UnprovenError
         words = WORD.findall(text)
         if any(word.startswith(("columns", "clevel_")) for word in words):
@@ -241,12 +245,12 @@ class _Body:
 
 def _constants(node: ast.AST | None) -> list[str] | None:
     items = node.elts if isinstance(node, ast.List) else [node]
-    labels = [i.value for i in items if isinstance(i, ast.Constant) and isinstance(i.value, str)]
+    labels = [text for text in map(_text_of, items) if text is not None]
     return labels if len(labels) == len(items) else None
 
 
-def _is_text(node: ast.AST | None) -> bool:
-    return isinstance(node, ast.Constant) and isinstance(node.value, str)
+def _text_of(node: ast.AST | None) -> str | None:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
 
 def _is_just_drop(options: Mapping[str | None, ast.expr]) -> bool:

@@ -5,25 +5,23 @@ import decimal
 import uuid
 from collections.abc import Callable, Iterable
 from itertools import chain, compress, repeat
-from operator import attrgetter, is_, methodcaller
+from operator import attrgetter, is_
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from canvasdag.values.cells import SCALARS, day_numbers, join_text
+from canvasdag.values.cells import HOLDERS, SCALARS, day_numbers, items_of, join_text
 from canvasdag.values.digesting.hashing import Hasher, are_atoms, encode
 from canvasdag.values.digesting.walk import Walk
 from canvasdag.values.identities import Identities
 
 _DEEPEST = 12
 _LONG = 256
-_HOLDERS = (tuple, list, dict)
-_recipe = methodcaller("__reduce_ex__", 4)
 
 
 def _arguments(item: object) -> object:
-    return _recipe(item)[1]
+    return item.__reduce_ex__(4)[1]
 
 
 _CONTENT: dict[type, Callable[[Any], object]] = {
@@ -56,18 +54,13 @@ def digest_spelled(pieces: Iterable[list[Any]], walk: Walk) -> str | None:
 
 def is_long(value: Any) -> bool:
     """Whether it is, or directly holds, a long container of more than atoms, such as records."""
-    if type(value) not in _HOLDERS:
+    if type(value) not in HOLDERS:
         return False
-    parts = [value] if len(value) >= _LONG else _items_of(value)
+    parts = [value] if len(value) >= _LONG else items_of(value)
     return any(
-        type(part) in _HOLDERS and len(part) >= _LONG and not are_atoms(_items_of(part))
+        type(part) in HOLDERS and len(part) >= _LONG and not are_atoms(items_of(part))
         for part in parts
     )
-
-
-def _items_of(holder: Any) -> Iterable[Any]:
-    items: Iterable[Any] = holder.values() if type(holder) is dict else holder
-    return items
 
 
 class _Speller:
@@ -102,7 +95,7 @@ class _Speller:
             return self.spell(list(map(_CONTENT[kind], items)), depth)
         if kind is np.ndarray:
             return self._arrays(items, depth)
-        if kind in _HOLDERS:
+        if kind in HOLDERS:
             if kind is not tuple:
                 self._meet_once(items)
             values = chain.from_iterable(map(dict.values, items)) if kind is dict else ()
